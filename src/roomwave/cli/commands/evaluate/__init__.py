@@ -1,0 +1,1 @@
+"""Score a model by its paper's protocol."""

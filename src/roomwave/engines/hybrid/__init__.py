@@ -1,0 +1,1 @@
+"""The default engine: traced physics, with a small network that removes its noise."""

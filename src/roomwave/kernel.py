@@ -1,0 +1,94 @@
+"""How we compile numba kernels and run them on several cores, without touching process-wide settings."""
+
+import os
+import sys
+import threading
+import zlib
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import numba
+
+# Infinities, NaN and the order of sums keep their meaning.
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "arcp", "nsz"}}
+
+
+def inlined[F: Callable[..., Any]](function: F) -> F:
+    """A small piece of a kernel. It cannot allocate arrays."""
+    return numba.njit(forceinline=True, no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function)
+
+
+def kernel[F: Callable[..., Any]](function: F) -> F:
+    """A loop that Python can call, compiled once and kept on disk.
+
+    It cannot allocate or return arrays: counting their references would cost more than casting a ray.
+    """
+    return numba.njit(cache=True, _nrt=False, **_OPTIONS)(_stamped(function))
+
+
+def allocating_kernel[F: Callable[..., Any]](function: F) -> F:
+    """A kernel that may create and return arrays."""
+    return numba.njit(cache=True, **_OPTIONS)(_stamped(function))
+
+
+def _stamped(function: Any) -> Any:
+    # numba sees edits only to a kernel's own file. It names cache files after the function, so the name carries the rest.
+    function.__qualname__ += f"_{_imported_stamp(function.__module__):08x}"
+    return function
+
+
+@cache
+def _imported_stamp(module: str) -> int:
+    """A checksum of the files whose compiled functions this module imports, directly or not."""
+    compiled = [
+        value for value in vars(sys.modules[module]).values() if isinstance(value, numba.core.dispatcher.Dispatcher)
+    ]
+    stamp = 0
+    for home in sorted({function.__module__ for function in compiled} - {module}):
+        stamp = zlib.crc32(Path(str(sys.modules[home].__file__)).read_bytes(), stamp ^ _imported_stamp(home))
+    return stamp
+
+
+def default_threads() -> int:
+    return os.process_cpu_count() or 1
+
+
+_inside = threading.local()
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """One pool a process: a forked child does not inherit its parent's threads."""
+    return ThreadPoolExecutor(max(default_threads(), 4), thread_name_prefix="roomwave")
+
+
+def run_chunks(work: Callable[[int, int], Any], chunks: int, threads: int) -> None:
+    """Call `work(chunk, worker)` for each chunk. A worker, below `threads`, does one chunk at a time.
+
+    A call from within a chunk runs on its own thread, since the cores are already busy.
+    """
+    tickets, failed, nested = count(), threading.Event(), getattr(_inside, "chunk", False)
+    workers = 1 if nested else min(threads, chunks)
+
+    def drain(worker: int) -> None:
+        _inside.chunk = nested or workers > 1
+        try:
+            while (chunk := next(tickets)) < chunks and not failed.is_set():
+                work(chunk, worker)
+        except BaseException:
+            failed.set()
+            raise
+        finally:
+            _inside.chunk = nested
+
+    helpers = [_pool(os.getpid()).submit(drain, worker) for worker in range(1, workers)]
+    try:
+        drain(0)
+    finally:
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()

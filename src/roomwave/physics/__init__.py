@@ -1,0 +1,1 @@
+"""Slab coefficients, ray casting, and the solvers built on them."""

@@ -1,0 +1,52 @@
+"""Antennas that are mounted on a wall, a ceiling or a floor."""
+
+import numpy as np
+
+from roomwave.physics.world import Geometry, geometry_of
+from roomwave.scene.scene import Scene
+
+TOUCHING_M = 1e-3
+CLEARANCE_M = 0.02  # above the 1 cm under which a path's segment does not count
+
+
+def fibonacci_sphere(count: int) -> np.ndarray:  # [count, 3]
+    """Evenly spread unit vectors."""
+    z = 1 - (2 * np.arange(count) + 1) / count
+    azimuth_rad = np.arange(count) * np.pi * (3 - np.sqrt(5))
+    return np.stack([np.sqrt(1 - z * z) * np.cos(azimuth_rad), np.sqrt(1 - z * z) * np.sin(azimuth_rad), z], axis=1)
+
+
+_AROUND = fibonacci_sphere(256)
+# Slightly askew, so that a feeler cannot run along the edge of an axis-aligned face.
+_FEELERS = np.eye(3) + np.array([[0, 0.011, 0.017], [0.013, 0, 0.019], [0.023, 0.007, 0]])
+_FEELERS /= np.linalg.norm(_FEELERS, axis=1, keepdims=True)
+
+
+def off_surfaces(scene: Scene, points_m: np.ndarray) -> np.ndarray:  # [points, 3]
+    """Move each point that lies on a sheet, where it would shine on both sides, to the side where the room is."""
+    geometry, points_m = geometry_of(scene), points_m.copy()
+    for index in np.flatnonzero((_touched_faces(geometry, points_m) >= 0).any(axis=1)):
+        faces = _touched_faces(geometry, points_m[index, None])[0]
+        normals: list[np.ndarray] = []
+        for normal in geometry.normals[faces[faces >= 0]]:
+            if all(abs(normal @ other) < 0.9 for other in normals):
+                normals.append(normal * np.sign(normal @ (0.3, 0.5, 0.8)))
+        signs = 1 - 2 * (np.arange(2 ** len(normals))[:, None] >> np.arange(len(normals)) & 1)
+        sides_m = points_m[index] + CLEARANCE_M * signs @ np.array(normals)
+        points_m[index] = max(sides_m, key=lambda side_m: _roominess(geometry, side_m, points_m[index]))
+    return points_m
+
+
+def _touched_faces(geometry: Geometry, points_m: np.ndarray) -> np.ndarray:  # [points, feelers], -1 for none
+    origins_m = (points_m[:, None] - TOUCHING_M * _FEELERS).reshape(-1, 3)
+    distances_m, faces = geometry.first_hits(origins_m, np.tile(_FEELERS, (len(points_m), 1)))
+    return np.where(distances_m < 2 * TOUCHING_M, faces, -1).reshape(-1, len(_FEELERS))
+
+
+def _roominess(geometry: Geometry, side_m: np.ndarray, mount_m: np.ndarray) -> tuple[bool, bool, bool, float]:
+    """Ranks a side: not inside a wall or a slab, then indoors, then under the mount, then with the most space."""
+    distances_m, _ = geometry.first_hits(side_m, _AROUND)
+    away_m = distances_m[_AROUND @ (side_m - mount_m) > 0]
+    hit = np.isfinite(away_m)
+    space_m = float(np.where(hit, np.minimum(away_m, 30), 0).mean())
+    return bool(np.median(away_m) > 0.8), bool(hit.mean() > 0.4), bool(side_m[2] < mount_m[2] - 0.01), round(space_m, 3)

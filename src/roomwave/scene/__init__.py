@@ -1,0 +1,1 @@
+"""Buildings as thin sheets of known material: their model, readers and writers."""

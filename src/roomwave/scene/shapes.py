@@ -1,0 +1,29 @@
+"""Triangles, [faces, 3, 3], for the simplest shapes."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+# Corner i of a box is high on axis k if bit k of i is set. Each side winds anticlockwise seen from outside.
+_BOX_SIDES = np.array([[0, 2, 3, 1], [4, 5, 7, 6], [0, 1, 5, 4], [2, 6, 7, 3], [0, 4, 6, 2], [1, 3, 7, 5]])
+
+
+def quads(corners_m: ArrayLike) -> np.ndarray:
+    """Split quadrilaterals, [..., 4, 3], whose corners run round their edge."""
+    return np.asarray(corners_m, dtype=float).reshape(-1, 4, 3)[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3, 3)
+
+
+def upright(start_m: ArrayLike, end_m: ArrayLike, foot_m: float, top_m: float) -> np.ndarray:
+    """A vertical rectangle between two points of the plan."""
+    start, end = np.asarray(start_m, dtype=float)[:2], np.asarray(end_m, dtype=float)[:2]
+    return quads([[*start, foot_m], [*end, foot_m], [*end, top_m], [*start, top_m]])
+
+
+def level(x0_m: float, y0_m: float, x1_m: float, y1_m: float, z_m: float) -> np.ndarray:
+    """A horizontal rectangle that faces up."""
+    return quads([[x0_m, y0_m, z_m], [x1_m, y0_m, z_m], [x1_m, y1_m, z_m], [x0_m, y1_m, z_m]])
+
+
+def box(low_m: ArrayLike, high_m: ArrayLike) -> np.ndarray:
+    """The six sides of an axis-aligned box, two triangles each: bottom, top, then the upright ones."""
+    corners_m = np.where(np.arange(8)[:, None] >> np.arange(3) & 1, np.asarray(high_m), np.asarray(low_m))
+    return quads(corners_m[_BOX_SIDES])

@@ -1,0 +1,1 @@
+"""Labelled datasets: their store, the labelling, splits and loaders."""

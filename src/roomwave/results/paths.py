@@ -3,13 +3,20 @@
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from roomwave.results import channels
 from roomwave.results.rays import padded, spans, starts
+from roomwave.results.trajectory import Trajectory
 from roomwave.units import NO_SIGNAL_DB, from_db, to_db
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from roomwave.scene.scene import Scene
 
 
 class PathList(NamedTuple):
@@ -141,19 +148,85 @@ class Paths:
         links = " x ".join(map(str, self.counts.shape))
         return f"<Paths: {len(self.flat.depth)} on {links} links at {self.frequency_hz / 1e9:g} GHz>"
 
-    def frequency_response(self, offsets_hz: ArrayLike, **options: Any) -> np.ndarray:  # [link, offset]
-        """The channel at these offsets from the carrier, with the carrier's phase."""
-        from roomwave.results.channels import frequency_response
+    def frequency_response(self, offsets_hz: ArrayLike, *, all_ports: bool = False) -> np.ndarray:  # [link, offset]
+        """The channel at these offsets from the carrier, with the carrier's phase.
 
-        return frequency_response(self, offsets_hz, **options)
+        It is between the first port at each end, or with `all_ports` [link, rx port, tx port, offset].
+        """
+        return channels.frequency_response(self, offsets_hz, all_ports)
 
-    def impulse_response(self, bandwidth_hz: float, **options: Any) -> np.ndarray:  # [link, sample]
-        """The band-limited channel, sampled every 1 / bandwidth, with the carrier's phase."""
-        from roomwave.results.channels import impulse_response
+    def impulse_response(
+        self, bandwidth_hz: float | str, *, first_sample: int = 0, samples: int | None = None, all_ports: bool = False
+    ) -> np.ndarray:  # [link, sample]
+        """The band-limited channel, with the carrier's phase. Sample n is at (first_sample + n) / bandwidth."""
+        return channels.impulse_response(self, bandwidth_hz, first_sample, samples, all_ports)
 
-        return impulse_response(self, bandwidth_hz, **options)
+    @cached_property
+    def mean_delay_ns(self) -> np.ndarray:  # [link]
+        """Weighted by power, as the statistics below are. Each is NaN for a link without paths."""
+        return channels.mean_delay_ns(self)
+
+    @cached_property
+    def delay_spread_ns(self) -> np.ndarray:  # [link]
+        """The root mean square about the mean delay."""
+        return channels.delay_spread_ns(self)
+
+    @cached_property
+    def k_factor_db(self) -> np.ndarray:  # [link]
+        """The strongest path's power over that of all others: infinite where it is alone."""
+        return channels.k_factor_db(self)
+
+    @cached_property
+    def departure_spread_rad(self) -> np.ndarray:  # [link, 2]: zenith, azimuth
+        return channels.angular_spread_rad(self, self.flat.departure_rad)
+
+    @cached_property
+    def arrival_spread_rad(self) -> np.ndarray:  # [link, 2]: zenith, azimuth
+        return channels.angular_spread_rad(self, self.flat.arrival_rad)
+
+    def doppler_hz(
+        self, rx_velocity_m_per_s: ArrayLike = (0, 0, 0), tx_velocity_m_per_s: ArrayLike = (0, 0, 0)
+    ) -> np.ndarray:
+        """Each path's shift, positive where it gets shorter. A velocity is [3], or one for each receiver or source."""
+        return padded(channels.doppler_hz(self, rx_velocity_m_per_s, tx_velocity_m_per_s), self.counts)
+
+    def along(self, times_s: ArrayLike) -> Trajectory:
+        """Take the links as the steps of one receiver that is at each position at these times."""
+        return Trajectory(self, times_s)
+
+    def to_sionna(
+        self,
+        rx_velocity_m_per_s: ArrayLike = (0, 0, 0),
+        tx_velocity_m_per_s: ArrayLike = (0, 0, 0),
+        times_s: ArrayLike = (0,),
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """`a` [link, 1, rx port, tx, tx port, slot, time] and `tau` [link, 1, tx, slot], as Sionna PHY takes them.
+
+        Each link is one item of a batch. `a` has the carrier's phase, and `tau` is the true delay in seconds.
+        """
+        return channels.sionna_cir(self, rx_velocity_m_per_s, tx_velocity_m_per_s, times_s)
 
     def save(self, path: str | Path) -> None:
+        """Write everything as .npz, or one row for each path as .csv."""
         from roomwave.export.paths import save_paths
 
         save_paths(self, path)
+
+    @staticmethod
+    def load(path: str | Path) -> Paths:
+        """Read what `save` wrote as .npz."""
+        from roomwave.export.paths import load_paths
+
+        return load_paths(path)
+
+    def save_deepmimo(self, folder: str | Path) -> None:
+        """Write a new DeepMIMO v4 scenario folder."""
+        from roomwave.export.deepmimo import save_deepmimo
+
+        save_deepmimo(self, folder)
+
+    def plot(self, scene: Scene, link: int = 0, *, bandwidth_hz: float | str | None = None) -> Figure:
+        """One link's rays over the plan, beside its power-delay profile."""
+        from roomwave.export.path_figures import plot_link
+
+        return plot_link(self, scene, link, bandwidth_hz)

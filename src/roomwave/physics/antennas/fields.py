@@ -32,6 +32,25 @@ def port_fields(
     return (fields[:, :, None] * phases[:, None, :, None]).reshape(len(directions), antenna.port_count, 2)
 
 
+def link_coefficients(
+    tx_antenna: Antenna | None,
+    rx_antenna: Antenna | None,
+    departure: np.ndarray,  # [n, 3]
+    arrival: np.ndarray,  # [n, 3]
+    transfer: np.ndarray,  # [n, 2, 2]: from the transmitter's field (last axis) to the receiver's
+    wavelength_m: float,
+) -> tuple[np.ndarray, np.ndarray]:  # [n, rx port, tx port], complex64; [n]
+    """Each path's coefficients, and its power: summed over receive ports, with transmit ports sharing one watt."""
+    if tx_antenna is None:
+        coefficients = transfer[:, :, :1]
+    else:
+        coefficients = transfer @ port_fields(tx_antenna, departure, wavelength_m, True).swapaxes(1, 2)
+    if rx_antenna is not None:
+        coefficients = port_fields(rx_antenna, arrival, wavelength_m, False) @ coefficients
+    feeds = tx_antenna.weight_count if tx_antenna and tx_antenna.weights is None else 1
+    return coefficients.astype(np.complex64), (coefficients.real**2 + coefficients.imag**2).sum(axis=(1, 2)) / feeds
+
+
 def map_fields(
     antenna: Antenna | None,
     directions: np.ndarray,  # [n, 3]

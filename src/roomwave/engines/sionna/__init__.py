@@ -1,0 +1,1 @@
+"""Sionna RT as an engine: the teacher of the learned engines, and a cross-check of ours."""

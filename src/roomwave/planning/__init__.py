@@ -1,0 +1,1 @@
+"""Planning a network: projects, layers, placement and calibration."""

@@ -4,14 +4,16 @@ import os
 import sys
 import threading
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
 from itertools import count
 from pathlib import Path
 from typing import Any
 
 import numba
+from numba.core import event
 
 # Infinities, NaN and the order of sums keep their meaning.
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "arcp", "nsz"}}
@@ -20,6 +22,11 @@ _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {
 def inlined[F: Callable[..., Any]](function: F) -> F:
     """A small piece of a kernel. It cannot allocate arrays."""
     return numba.njit(forceinline=True, no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function)
+
+
+def outlined[F: Callable[..., Any]](function: F) -> F:
+    """A large piece that a kernel calls from several places, where copies would only lengthen compilation."""
+    return numba.njit(no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function)
 
 
 def kernel[F: Callable[..., Any]](function: F) -> F:
@@ -51,6 +58,25 @@ def _imported_stamp(module: str) -> int:
     for home in sorted({function.__module__ for function in compiled} - {module}):
         stamp = zlib.crc32(Path(str(sys.modules[home].__file__)).read_bytes(), stamp ^ _imported_stamp(home))
     return stamp
+
+
+@contextmanager
+def when_compiling(tell: Callable[[], None]) -> Iterator[None]:
+    """Call `tell` once, if a kernel is compiled within the block rather than loaded from disk."""
+
+    class Listener(event.Listener):
+        told = False
+
+        def on_start(self, started: event.Event) -> None:
+            if not self.told and started.data["dispatcher"].__module__.startswith("roomwave"):
+                self.told = True
+                tell()
+
+        def on_end(self, ended: event.Event) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Listener()):
+        yield
 
 
 def default_threads() -> int:

@@ -3,6 +3,7 @@
 import pkgutil
 import sys
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from importlib import import_module
 from importlib.metadata import version
 from types import ModuleType
@@ -29,6 +30,12 @@ def _group(package: ModuleType, words: Sequence[str], summary: str | None) -> ty
     return app
 
 
+def _compiling_notice() -> AbstractContextManager[None]:
+    from roomwave.kernel import when_compiling
+
+    return when_compiling(lambda: print("Compiling for this computer. Later runs skip this step.", file=sys.stderr))
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
     words = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
@@ -36,7 +43,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(f"roomwave {version('roomwave')}")
         return 0
     try:
-        return _group(commands, words, SUMMARY)(words, prog_name="roomwave", standalone_mode=False) or 0
+        with nullcontext() if "--help" in words else _compiling_notice():
+            return _group(commands, words, SUMMARY)(words, prog_name="roomwave", standalone_mode=False) or 0
     except InputError as error:
         message = str(error)
     except OSError as error:

@@ -46,7 +46,8 @@ def _touched_faces(geometry: Geometry, points_m: np.ndarray) -> np.ndarray:  # [
 def _roominess(geometry: Geometry, side_m: np.ndarray, mount_m: np.ndarray) -> tuple[bool, bool, bool, float]:
     """Ranks a side: not inside a wall or a slab, then indoors, then under the mount, then with the most space."""
     distances_m, _ = geometry.first_hits(side_m, _AROUND)
-    away_m = distances_m[_AROUND @ (side_m - mount_m) > 0]
+    away_m = distances_m[(_AROUND @ ((side_m - mount_m) / CLEARANCE_M)) > 0.5]
     hit = np.isfinite(away_m)
     space_m = float(np.where(hit, np.minimum(away_m, 30), 0).mean())
-    return bool(np.median(away_m) > 0.8), bool(hit.mean() > 0.4), bool(side_m[2] < mount_m[2] - 0.01), round(space_m, 3)
+    is_open, is_indoors = np.median(away_m) > 0.8, np.isfinite(distances_m).mean() > 0.7
+    return bool(is_open), bool(is_indoors), bool(side_m[2] < mount_m[2] - 0.01), round(space_m, 3)

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from roomwave.errors import InputError, unknown
 from roomwave.scene.materials import Material, as_material
-from roomwave.scene.shapes import upright
+from roomwave.scene.shapes import cut_triangles, upright
 from roomwave.scene.storeys import Storey, find_storeys
 
 DEFAULT_THICKNESS_M = 0.1
@@ -136,13 +136,7 @@ class Scene:
 
     def cut(self, z_m: float) -> tuple[np.ndarray, np.ndarray]:  # [segments, 2, 2] in x and y; [segments] faces
         """Where the level plane at `z_m` cuts the sheets: the lines of a floor plan."""
-        above = self.triangles_m[:, :, 2] > z_m
-        faces = np.flatnonzero((above[:, 0] != above[:, 1]) | (above[:, 0] != above[:, 2]))
-        crossing = above[faces] != np.roll(above[faces], -1, axis=1)
-        start_m = self.triangles_m[faces][crossing]
-        end_m = np.roll(self.triangles_m[faces], -1, axis=1)[crossing]
-        share = (z_m - start_m[:, 2:]) / (end_m[:, 2:] - start_m[:, 2:])
-        return (start_m + share * (end_m - start_m))[:, :2].reshape(-1, 2, 2), faces
+        return cut_triangles(self.triangles_m, z_m)
 
     def faces_named(self, *names: str) -> np.ndarray:  # [faces], bool
         """The faces whose label or material has one of these names, in any letter case."""

@@ -27,3 +27,14 @@ def box(low_m: ArrayLike, high_m: ArrayLike) -> np.ndarray:
     """The six sides of an axis-aligned box, two triangles each: bottom, top, then the upright ones."""
     corners_m = np.where(np.arange(8)[:, None] >> np.arange(3) & 1, np.asarray(high_m), np.asarray(low_m))
     return quads(corners_m[_BOX_SIDES])
+
+
+def cut_triangles(triangles_m: np.ndarray, z_m: float) -> tuple[np.ndarray, np.ndarray]:
+    """The segments, [segments, 2, 2] in x and y, where a level plane cuts triangles, and the index of each triangle."""
+    above = triangles_m[:, :, 2] > z_m
+    faces = np.flatnonzero((above[:, 0] != above[:, 1]) | (above[:, 0] != above[:, 2]))
+    crossing = above[faces] != np.roll(above[faces], -1, axis=1)
+    start_m = triangles_m[faces][crossing]
+    end_m = np.roll(triangles_m[faces], -1, axis=1)[crossing]
+    share = (z_m - start_m[:, 2:]) / (end_m[:, 2:] - start_m[:, 2:])
+    return (start_m + share * (end_m - start_m))[:, :2].reshape(-1, 2, 2), faces

@@ -11,6 +11,7 @@ class Interaction(IntEnum):
 
     NONE = 0
     REFLECTION = 1
+    SCATTERING = 2
     TRANSMISSION = 4
     DIFFRACTION = 8
 
@@ -22,7 +23,8 @@ def starts(counts: np.ndarray) -> np.ndarray:
 
 def spans(first: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """The indices from each of `first` on, `counts` of each, end to end."""
-    return np.repeat(first - starts(counts), counts) + np.arange(counts.sum(dtype=np.int64))
+    counts = counts.astype(np.int64)
+    return np.repeat(first - starts(counts), counts) + np.arange(counts.sum())
 
 
 def padded(values: np.ndarray, counts: np.ndarray, fill: float = 0) -> np.ndarray:  # [*counts.shape, slot, ...]
@@ -48,10 +50,20 @@ class Rays(NamedTuple):
     points_m: np.ndarray  # [vertices, 3], in the scene's frame
     faces: np.ndarray  # [vertices]: the scene's triangle, or -1 where the engine does not know it
 
+    @classmethod
+    def none(cls) -> Self:
+        counts, vectors, transfer = np.empty(0, np.int64), np.empty((0, 3)), np.empty((0, 2, 2), complex)
+        identity, interactions = np.empty(0, np.uint64), np.empty(0, np.int8)
+        return cls(counts, np.empty(0), vectors, vectors, transfer, identity, counts, interactions, vectors, counts)
+
+    def vertices(self, paths: np.ndarray) -> np.ndarray:
+        """The indices of these paths' vertices."""
+        return spans(starts(self.depth)[paths], self.depth[paths])
+
     def take(self, paths: np.ndarray) -> Self:
         """The paths with these indices, in this order."""
-        vertices = spans(starts(self.depth)[paths], self.depth[paths])
-        return type(self)(*(part[paths] for part in self[:-3]), *(part[vertices] for part in self[-3:]))
+        vertices = self.vertices(paths)
+        return type(self)(*(part.take(paths, 0) for part in self[:-3]), *(part.take(vertices, 0) for part in self[-3:]))
 
     @classmethod
     def joined(cls, parts: list[Self]) -> Self:

@@ -1,0 +1,93 @@
+"""A scene's planes as the mirrors of the image method, and names for sequences of them."""
+
+import threading
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from roomwave.kernel import inlined, kernel
+from roomwave.physics.vectors import Vector, along, dot, row
+from roomwave.physics.world import Geometry
+from roomwave.scene.planes import Planes, find_planes
+
+_RIGHT_ANGLE_COS = 1e-5
+
+
+class Mirrors(NamedTuple):
+    """In the kernels' frame and order of faces."""
+
+    of_face: np.ndarray  # [faces], int32
+    equations: np.ndarray  # [planes, 4]
+    slack_m: np.ndarray  # [planes]: its faces lie within this distance of it
+    bounds_m: np.ndarray  # [planes, 6]: the lowest corner, then the highest
+
+
+_planes: WeakKeyDictionary[Geometry, Planes] = WeakKeyDictionary()
+_building = threading.Lock()
+
+
+def planes_of(geometry: Geometry) -> Planes:
+    """Found once for all frequencies, and freed with the scene."""
+    with _building:
+        if geometry not in _planes:
+            _planes[geometry] = find_planes(geometry.triangles_m, geometry.normals)
+        return _planes[geometry]
+
+
+def mirrors_of(geometry: Geometry) -> Mirrors:
+    planes = planes_of(geometry)
+    slack_m = planes.stray_m + geometry.offset_m
+    bounds_m = planes.bounds_m + slack_m[:, None, None] * np.array([[-1], [1]])
+    return Mirrors(planes.of_face.astype(np.int32), planes.equations, slack_m, bounds_m.reshape(-1, 6))
+
+
+@inlined
+def height_m(mirrors: Mirrors, plane: int, point_m: Vector) -> float:
+    return dot(row(mirrors.equations, plane), point_m) - mirrors.equations[plane, 3]
+
+
+@inlined
+def image_m(mirrors: Mirrors, plane: int, point_m: Vector) -> Vector:
+    return along(point_m, row(mirrors.equations, plane), -2 * height_m(mirrors, plane, point_m))
+
+
+@inlined
+def commute(mirrors: Mirrors, one: int, other: int) -> bool:
+    """Mirrors at right angles give one image in either order, and a receiver sees it in one order at most."""
+    return abs(dot(row(mirrors.equations, one), row(mirrors.equations, other))) < _RIGHT_ANGLE_COS
+
+
+@inlined
+def scrambled(value: np.uint64) -> np.uint64:
+    """SplitMix64's finaliser."""
+    value = (value ^ (value >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    value = (value ^ (value >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return value ^ (value >> np.uint64(31))
+
+
+@inlined
+def step_key(mirrors: Mirrors, planes: np.ndarray, keys: np.ndarray, step: int) -> np.uint64:
+    """Names a reflection by its plane and those that must precede it. A sequence's key is the sum of its steps'.
+
+    So orders that give the same image share a key, and a path keeps its key as it moves round a room's corner.
+    """
+    key = np.uint64(planes[step] + 1)
+    for before in range(step):
+        if not commute(mirrors, planes[before], planes[step]):
+            key += keys[before] * np.uint64(3)
+    return scrambled(key)
+
+
+def sequence_keys(mirrors: Mirrors, sequences: np.ndarray) -> np.ndarray:  # [sequences, steps], -1 after the last
+    keys = np.zeros(sequences.shape, np.uint64)
+    _step_keys(mirrors, sequences, keys)
+    return keys.sum(axis=1)
+
+
+@kernel
+def _step_keys(mirrors: Mirrors, sequences: np.ndarray, keys: np.ndarray) -> None:
+    for index in range(len(sequences)):
+        for step in range(sequences.shape[1]):
+            if sequences[index, step] >= 0:
+                keys[index, step] = step_key(mirrors, sequences[index], keys[index], step)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from numbers import Integral
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,6 +19,8 @@ MAX_VALUES = 500_000_000  # in one result: 4 GB
 MIN_BANDWIDTH_HZ = 1e3
 TAIL_SAMPLES = 8  # after the last path, for its pulse to die down
 _VALUES_PER_BLOCK = 1 << 20
+
+type Pulse = Callable[[np.ndarray], np.ndarray]  # delays in seconds, [paths, 1] -> [paths, width]
 
 
 def unit_vectors(angles_rad: np.ndarray) -> np.ndarray:  # [..., 2]: zenith, azimuth -> [..., 3]
@@ -57,12 +59,22 @@ def impulse_response(
     if samples is None:
         last_sample = math.ceil(paths.flat.delay_ns.max(initial=0) * 1e-9 * bandwidth_hz) + TAIL_SAMPLES
         samples = max(1, last_sample + 1 - first_sample)
-    _check_at_least_one("samples", samples)
+    if not isinstance(samples, Integral) or samples < 1:
+        raise InputError(f"samples is {samples!r}. Give a whole number of 1 or more.")
     check_size(paths.counts.size * samples)
     numbers = first_sample + np.arange(samples)
     return _response(
         paths, lambda delay_s: np.sinc((numbers - delay_s * bandwidth_hz).astype(np.float32)), samples, all_ports
     )
+
+
+def power_delay_profile(paths: Paths, bandwidth_hz: float | str, delays_ns: ArrayLike) -> np.ndarray:
+    bandwidth_hz = checked_bandwidth_hz(bandwidth_hz, paths.frequency_hz)
+    times_s = 1e-9 * finite_array(delays_ns, "delays_ns", "a list of delays in nanoseconds").ravel()
+    power = from_db(paths.flat.gain_db)[:, None]
+    return _summed(paths, power, lambda delay_s: np.sinc((times_s - delay_s) * bandwidth_hz) ** 2, times_s.size)[
+        ..., 0, :
+    ]
 
 
 def doppler_hz(paths: Paths, rx_velocity_m_per_s: ArrayLike, tx_velocity_m_per_s: ArrayLike) -> np.ndarray:  # [paths]
@@ -146,11 +158,6 @@ def check_size(values: int) -> None:
         )
 
 
-def _check_at_least_one(name: str, value: Any) -> None:
-    if not isinstance(value, Integral) or int(value) < 1:
-        raise InputError(f"{name} is {value!r}. Give a whole number of 1 or more.")
-
-
 def _phasors(turns: np.ndarray) -> np.ndarray:
     # Whole turns come off in float64. What is left needs only float32, whose sine is several times as fast.
     angle_rad = (2 * np.pi * (turns - np.rint(turns))).astype(np.float32)
@@ -166,19 +173,23 @@ def _power_mean(paths: Paths, values: np.ndarray) -> np.ndarray:
         return (np.bincount(link, power * values, size) / np.bincount(link, power, size)).reshape(paths.counts.shape)
 
 
-def _response(paths: Paths, pulse: Callable[[np.ndarray], np.ndarray], width: int, all_ports: bool) -> np.ndarray:
-    """Each link's sum of coefficient x pulse(delay), where `pulse` takes [paths, 1] seconds to [paths, width]."""
+def _response(paths: Paths, pulse: Pulse, width: int, all_ports: bool) -> np.ndarray:
     ports = paths.flat.coefficients.shape[1:] if all_ports else ()
-    port_count, counts = math.prod(ports), paths.counts.ravel()
-    check_size(counts.size * port_count * width)
     coefficients = baseband(paths) if all_ports else baseband(paths)[:, 0, 0]
-    coefficients = coefficients.reshape(len(coefficients), port_count)
-    response = np.zeros((counts.size, port_count, width), np.complex64)
+    sums = _summed(paths, coefficients.reshape(len(coefficients), math.prod(ports)), pulse, width)
+    return sums.reshape(*paths.counts.shape, *ports, width)
+
+
+def _summed(paths: Paths, weights: np.ndarray, pulse: Pulse, width: int) -> np.ndarray:
+    """Each link's sum of weight x pulse(delay): [paths, ports] -> [link, ports, width]."""
+    ports, counts = weights.shape[1], paths.counts.ravel()
+    check_size(counts.size * ports * width)
+    sums = np.zeros((counts.size, ports, width), weights.dtype)
     edges = np.append(0, np.cumsum(counts))
-    step = max(1, _VALUES_PER_BLOCK // max(1, int(counts.max(initial=0)) * max(width, port_count)))
+    step = max(1, _VALUES_PER_BLOCK // max(1, int(counts.max(initial=0)) * max(width, ports)))
     for first in range(0, counts.size, step):
         links = slice(first, first + step)
         block = slice(edges[first], edges[min(first + step, counts.size)])
         pulses = padded(pulse(1e-9 * paths.flat.delay_ns[block, None]), counts[links])
-        response[links] = padded(coefficients[block], counts[links]).swapaxes(1, 2) @ pulses
-    return response.reshape(*paths.counts.shape, *ports, width)
+        sums[links] = padded(weights[block], counts[links]).swapaxes(1, 2) @ pulses
+    return sums.reshape(*paths.counts.shape, ports, width)

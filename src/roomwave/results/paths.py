@@ -161,6 +161,10 @@ class Paths:
         """The band-limited channel, with the carrier's phase. Sample n is at (first_sample + n) / bandwidth."""
         return channels.impulse_response(self, bandwidth_hz, first_sample, samples, all_ports)
 
+    def power_delay_profile(self, bandwidth_hz: float | str, delays_ns: ArrayLike) -> np.ndarray:  # [link, delay]
+        """The band-limited power at these delays, as the local mean: paths add without their phases."""
+        return channels.power_delay_profile(self, bandwidth_hz, delays_ns)
+
     @cached_property
     def mean_delay_ns(self) -> np.ndarray:  # [link]
         """Weighted by power, as the statistics below are. Each is NaN for a link without paths."""

@@ -10,6 +10,7 @@ from roomwave.engines import Setup
 from roomwave.engines.sionna.map_antennas import ReceivingSolver, single_array, tabulated
 from roomwave.engines.sionna.runtime import rt, running
 from roomwave.engines.sionna.stage import Stage
+from roomwave.errors import unknown
 from roomwave.results.grid import Grid
 from roomwave.units import SPEED_OF_LIGHT_M_PER_S, to_db
 
@@ -48,13 +49,17 @@ class Engine:
 
     def gain_db(self, tx_m: np.ndarray, grid: Grid, quality: str) -> np.ndarray:  # [rows, columns], float32
         """A cell that no ray reached takes the gain of the nearest that one did."""
-        effort = EFFORTS[quality]
-        cells = np.ptp(self._setup.scene.bounds_m[:, :2], axis=0).prod() / grid.cell_m**2
-        ray_count = int(np.clip(effort.rays_per_cell * cells, effort.fewest_rays, effort.most_rays))
-        gain = self.traced_gain(tx_m, grid, ray_count, effort.depth)
+        gain = self.traced_gain(tx_m, grid, *self.effort(quality, grid.cell_m))
         if gain.any():
             gain = gain[tuple(distance_transform_edt(gain == 0, return_distances=False, return_indices=True))]
         return np.minimum(to_db(gain), 0).astype(np.float32)
+
+    def effort(self, quality: str, cell_m: float) -> tuple[int, int]:
+        """The number of rays and the depth for a quality."""
+        if quality not in EFFORTS:
+            raise unknown("quality", quality, EFFORTS)
+        effort, cells = EFFORTS[quality], np.ptp(self._setup.scene.bounds_m[:, :2], axis=0).prod() / cell_m**2
+        return int(np.clip(effort.rays_per_cell * cells, effort.fewest_rays, effort.most_rays)), effort.depth
 
     def traced_gain(self, tx_m: np.ndarray, grid: Grid, ray_count: int, depth: int, seed: int = 1) -> np.ndarray:
         """Sionna's own linear gain, [rows, columns], with 0 where no ray arrived."""

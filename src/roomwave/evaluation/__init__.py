@@ -1,0 +1,1 @@
+"""Scores, cross-checks and benchmarks."""

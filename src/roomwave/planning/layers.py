@@ -12,6 +12,7 @@ from roomwave.planning.project import Radio, Requirement, Settings
 from roomwave.units import NO_SIGNAL_DB, from_db, to_db
 
 HEARD_DBM = -95.0  # under this, no access point counts as the server
+_NOTHING = "#e3e5e8"
 
 
 class Style(NamedTuple):
@@ -28,6 +29,17 @@ LAYERS = {
     "sinr": Style("SINR", "dB", "magma", (0, 5, 10, 15, 20, 25, 30, 35, 40)),
     "rate": Style("Data rate", "Mbit/s", "cividis", (1, 25, 50, 100, 150, 200, 280, 500, 1000)),
 }
+
+
+def layer_colours(name: str, access_points: int = 0) -> list[str]:
+    """One colour for values under the first step, then one from each step on. For servers: none, then each one."""
+    from matplotlib import colormaps
+    from matplotlib.colors import to_hex
+
+    style = LAYERS[name]
+    # The darkest end of a colour map would hide the walls.
+    shades = np.linspace(0.22, 0.98, len(style.steps)) if style.steps else (np.arange(access_points) * 2 + 1) % 21 % 20
+    return [_NOTHING, *(to_hex(colormaps[style.colours](shade)) for shade in shades)]
 
 
 @dataclass(frozen=True)
@@ -80,6 +92,7 @@ class Verdict(NamedTuple):
     requirement: Requirement
     share: float  # of the zone's indoor area that meets it
     area_m2: float
+    ghz: str  # the band's name, or a carrier outside the Wi-Fi bands
 
     @property
     def met(self) -> bool:
@@ -88,7 +101,7 @@ class Verdict(NamedTuple):
     @property
     def words(self) -> str:
         style = LAYERS[self.requirement.layer]
-        return f"{style.title} of at least {self.requirement.at_least:g} {style.unit} at {self.requirement.band} GHz"
+        return f"{style.title} of at least {self.requirement.at_least:g} {style.unit} at {self.ghz} GHz"
 
     def __str__(self) -> str:
         shares = f"{percent(self.share)} of the area, {self.requirement.share * 100:g}% wanted"

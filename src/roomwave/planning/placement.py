@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from roomwave.errors import InputError
 from roomwave.planning import wifi
+from roomwave.planning.calibration import Fit
 from roomwave.planning.channels import assign_channels
 from roomwave.planning.floors import Floor, fitting_cell_m
 from roomwave.planning.layers import Verdict
@@ -58,7 +59,7 @@ class Placement:
 
 
 def place(
-    predictor: Predictor,
+    predictor: Predictor | Fit,
     count: int | None = None,
     *,
     min_dbm: float = MIN_DBM,

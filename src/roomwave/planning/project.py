@@ -13,6 +13,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, m
 
 from roomwave.errors import InputError
 from roomwave.planning import wifi
+from roomwave.planning.correction import Calibration
+from roomwave.planning.tuning import SCATTERING, Tuning
 from roomwave.scene.edits import Edit, with_edits
 from roomwave.scene.overrides import Overrides
 from roomwave.scene.plan import Plan, build_scene
@@ -110,6 +112,7 @@ class Settings(_Part):
     rate_table: wifi.RateTable = "802.11ax-2x2"
     noise_figure_db: float = Field(7.0, ge=0, le=30)
     load: float = Field(1.0, ge=0, le=1)  # the share of the time for which other radios transmit
+    scattering: float = Field(SCATTERING, ge=0, le=1)  # of the materials that state none
 
 
 class Project(_Part):
@@ -118,13 +121,14 @@ class Project(_Part):
     roomwave_project: Literal[1] = 1
     name: str = "Untitled"
     scene: str | None = None  # a building's file, or "example:NAME"
-    scene_options: dict[str, JsonValue] = {}  # as load_scene takes them
+    scene_options: dict[str, JsonValue] = {}  # as load_scene takes them; `materials` there names tables of them
     materials: dict[str, str] = {}  # by label or name: "brick", "brick:0.2" or "permittivity=4,conductivity=0.1"
     edits: tuple[Edit, ...] = ()
     settings: Settings = Settings()
     zones: tuple[Zone, ...] = (Zone(name="Whole building", requirements=(Requirement(),)),)
     access_points: tuple[AccessPoint, ...] = Field((), max_length=MAX_ACCESS_POINTS)
     plan: Plan | None = None  # in place of `scene`
+    calibrations: dict[Band, Calibration] = {}
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -147,6 +151,10 @@ class Project(_Part):
         points = enumerate(self.access_points)
         return [(index, radio) for index, point in points for radio in point.radios if radio.band == band]
 
+    def tuning(self, band: wifi.BandName) -> Tuning:
+        fitted = self.calibrations.get(band)
+        return fitted.tuning if fitted else Tuning(scattering=self.settings.scattering, unpolarised=True)
+
     def with_access_points(self, positions_m: Iterable[Iterable[float]], fixed: bool = True) -> Self:
         """Add access points with the default radios and the first names that are free."""
         taken = {point.name for point in self.access_points}
@@ -166,7 +174,10 @@ def scene_of(project: Project, folder: Path) -> Scene:
         scene = Overrides(project.materials).finish(build_scene(project.plan))
     else:
         path = str(project.scene)
-        options: dict[str, Any] = {**project.scene_options, "materials": project.materials or None}
+        options: dict[str, Any] = dict(project.scene_options)
+        if project.materials:
+            tables = options.get("materials") or []
+            options["materials"] = [*(tables if isinstance(tables, list) else [tables]), project.materials]
         scene = load_scene(path if is_example(path) else folder / path, **options)
     return with_edits(scene, project.edits)
 

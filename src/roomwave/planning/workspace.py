@@ -80,31 +80,34 @@ class Workspace:
         return cells
 
     def predictor(self, project: Project, band: wifi.BandName, antenna: str | None = None) -> Predictor:
-        scene, antenna = self.scene(project), antenna_in(self.folder, antenna)
-        return self._predictors.get(
-            (scene.content_hash, band, antenna),
-            lambda: Predictor(scene, wifi.BANDS[band].frequency_hz, tx_antenna=antenna, threads=self.threads),
-        )
+        """With the project's settings and fitted materials. The rest of a calibration applies only to maps."""
+        scene, tuning = self.scene(project), project.tuning(band)
+
+        def make() -> Predictor:
+            bare = Predictor(scene, wifi.BANDS[band].frequency_hz, threads=self.threads)
+            return tuning.applied_to(bare, antenna_in(self.folder, antenna))
+
+        return self._predictors.get((scene.content_hash, band, antenna, repr(tuning)), make)
 
     def trace_db(
-        self, project: Project, radio: Radio, tx_m: ArrayLike, grid: Grid, quality: str
+        self, project: Project, radio: Radio, tx_m: ArrayLike, grid: Grid, quality: str, name: str | None = None
     ) -> np.ndarray:  # [tx, rows, columns]
-        """New maps of a radio at several positions, which are not kept."""
-        predictor = self.predictor(project, radio.band, radio.antenna)
+        """New maps of a radio at several positions, which are not kept. `name` is that of its access point."""
+        predictor, fitted = self.predictor(project, radio.band, radio.antenna), project.calibrations.get(radio.band)
         maps = predictor.radio_maps(tx_m, z_m=grid.z_m, cell_m=grid.cell_m, bounds_m=grid.bounds_m, quality=quality)
-        return maps.gain_db
+        return (fitted.corrected_map(maps, name) if fitted else maps).gain_db
 
     def gains_db(
         self, project: Project, storey: int, band: wifi.BandName, quality: str = "standard", hurry: bool = False
     ) -> list[np.ndarray]:  # [rows, columns] for each of project.radios(band)
-        grid, content, gains_db = self.floor(project, storey).grid, self.scene(project).content_hash, []
+        grid, fitted, gains_db = self.floor(project, storey).grid, project.calibrations.get(band), []
+        setting = self.scene(project).content_hash, grid, band, repr(project.tuning(band))
         for index, radio in project.radios(band):
-            position_m = project.access_points[index].position_m
-            key = content, grid, position_m, band, radio.antenna
-            own = "draft" if hurry and (*key, quality) not in self._maps else quality
-            gains_db.append(
-                self._maps.get((*key, own), partial(self.trace_db, project, radio, [position_m], grid, own))[0]
-            )
+            point = project.access_points[index]
+            key = *setting, point.position_m, radio.antenna, fitted and (fitted.trend, fitted.fading_db, point.name)
+            own = "draft" if hurry and (key, quality) not in self._maps else quality
+            trace = partial(self.trace_db, project, radio, [point.position_m], grid, own, point.name)
+            gains_db.append(self._maps.get((key, own), trace)[0])
         return gains_db
 
     def layers(
@@ -122,14 +125,16 @@ class Workspace:
             for wanted in zone.requirements:
                 values = np.hstack([layers(storey, wanted.band)[wanted.layer][own] for storey, own in cells.items()])
                 area_m2 = len(values) * self.floor(project, 0).grid.cell_m ** 2
-                verdicts.append(Verdict(zone.name, wanted, float(np.mean(values >= wanted.at_least)), area_m2))
+                carrier_hz = self.predictor(project, wanted.band).frequency_hz
+                ghz = wifi.band_at(carrier_hz) or f"{carrier_hz / 1e9:g}"
+                verdicts.append(Verdict(zone.name, wanted, float(np.mean(values >= wanted.at_least)), area_m2, ghz))
         return verdicts
 
 
 class GivenWorkspace(Workspace):
-    """Uses one predictor and its scene, whatever the project names."""
+    """Uses one Predictor or Fit and its scene, whatever the project names."""
 
-    def __init__(self, predictor: Predictor) -> None:
+    def __init__(self, predictor: Any) -> None:
         super().__init__()
         self._given = predictor
 

@@ -1,0 +1,1 @@
+"""The sandwich engine: paths that a decision transformer generates for one scene."""

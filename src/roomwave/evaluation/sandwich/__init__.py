@@ -1,0 +1,1 @@
+"""Scoring SANDWICH: the paper's Tables II and III, and its ablation."""

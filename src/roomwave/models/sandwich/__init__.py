@@ -1,0 +1,1 @@
+"""SANDWICH: a decision transformer that generates the ray paths of one scene."""

@@ -15,7 +15,7 @@ from roomwave.scene.shapes import cut_triangles, upright
 from roomwave.scene.storeys import Storey, find_storeys
 
 DEFAULT_THICKNESS_M = 0.1
-_PER_FACE = ("triangles_m", "material_ids", "thickness_m", "label_ids", "colours")
+PER_FACE = ("triangles_m", "material_ids", "thickness_m", "label_ids", "colours")
 
 
 class Part(NamedTuple):
@@ -49,7 +49,7 @@ class Scene:
             raise InputError(f"{count} of the scene's triangles have NaN or infinite coordinates. Export it again.")
         if not (valid := np.isfinite(self.thickness_m) & (self.thickness_m > 0)).all():
             raise InputError(f"A surface is {self.thickness_m[~valid][0]:g} m thick. Give a thickness above 0.")
-        for name in _PER_FACE:
+        for name in PER_FACE:
             getattr(self, name).flags.writeable = False
 
     @classmethod
@@ -70,7 +70,7 @@ class Scene:
                     np.full(count, labels.setdefault(part.label, len(labels)), np.int32),
                     np.full((count, 3), part.colour, np.uint8),
                 ))  # fmt: skip
-        arrays = dict(zip(_PER_FACE, map(np.concatenate, zip(*columns, strict=True)), strict=True))
+        arrays = dict(zip(PER_FACE, map(np.concatenate, zip(*columns, strict=True)), strict=True))
         return cls(materials=tuple(materials), labels=tuple(labels), **arrays, **details)
 
     def parts(self) -> Iterator[Part]:
@@ -183,7 +183,7 @@ class Scene:
 
     def _keeping(self, faces: np.ndarray | slice = slice(None)) -> Self:
         """These faces, with only the materials and labels that they use. An edit outdates `source`."""
-        arrays = {name: getattr(self, name)[faces] for name in _PER_FACE}
+        arrays = {name: getattr(self, name)[faces] for name in PER_FACE}
         materials, arrays["material_ids"] = np.unique(arrays["material_ids"], return_inverse=True)
         labels, arrays["label_ids"] = np.unique(arrays["label_ids"], return_inverse=True)
         return replace(

@@ -17,7 +17,7 @@ from roomwave.physics.world import Surfaces
 FAN_RAYS, _FAN_STRIDE = 144, 89
 MAX_DEPTH = 250
 PENDING_SHAPE = (MAX_DEPTH + 2, 16)
-THICK, THIN, SQUARES = range(3)  # the channels of a tally
+THICK, THIN, VARIANCE = range(3)  # the channels of a tally
 
 
 class Launch(NamedTuple):
@@ -96,7 +96,7 @@ def _add_track(
         j, i = np.uint64(int(y + dy * at_m)), np.uint64(int(x + dx * at_m))
         tally[j, i, THICK] += amount
         tally[j, i, THIN] += amount * (abs(z_m + dz * at_m) < layer.thin_m)
-        tally[j, i, SQUARES] += amount * amount
+        tally[j, i, VARIANCE] += amount * amount
 
 
 @inlined
@@ -142,7 +142,7 @@ def follow(
     fans: tuple[int, int],  # the first, and the one after the last
     pending: np.ndarray,  # PENDING_SHAPE, scratch
     tally: np.ndarray,  # [rows, columns, 3], added to: solid angle x power x length
-    report: np.ndarray,  # [rays, 3] or empty, written: launch bin, worth, casts
+    report: np.ndarray,  # [rays, 4] or empty, written: place among the azimuth and the height bins, worth, casts
 ) -> None:
     """Follow every reflected ray of some fans. The direct path is left out, since it is computed exactly."""
     rays, modes = launch.fans * FAN_RAYS, len(patterns.tx)
@@ -227,7 +227,8 @@ def follow(
                     _put(pending[waiting], start_m, direction, field, luck / odds_back, depth + 1, bounces + 1)
                     waiting += 1
             if len(report):
-                report[ray, 0], report[ray, 1], report[ray, 2] = azimuth * heights + height, worth, casts
+                report[ray, 0], report[ray, 1] = (azimuth + around) / azimuths, (height + up) / heights
+                report[ray, 2], report[ray, 3] = worth, casts
 
 
 @inlined

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,21 +10,21 @@ import numpy as np
 from roomwave.physics.maps.direct import direct_gain
 from roomwave.physics.maps.patterns import Patterns
 from roomwave.physics.maps.plane import Plane, local_m
-from roomwave.physics.maps.probe import Probe, aim
-from roomwave.physics.maps.rays import Layer
+from roomwave.physics.maps.pilot import Pilot
+from roomwave.physics.maps.probe import Probe
+from roomwave.physics.maps.rays import THICK, VARIANCE, Layer
 from roomwave.physics.maps.walls import Walls
 from roomwave.physics.mounting import CLEARANCE_M
 from roomwave.physics.world import World
 from roomwave.results.grid import Grid
 
 _USUAL_CELL_M = 0.2
-_MAX_RAYS_PER_M2_OF = 100_000  # square metres: a wider scene is mostly open ground
+_PILOT_THICK_M = 0.45
 
 
 @dataclass(frozen=True, kw_only=True)
 class Effort:
-    rays_per_m2: float  # of the building's footprint, at 0.2 m cells
-    least_rays: int
+    rays: float  # relative to `standard`
     thick_m: float  # half the thickness of each slab
     thin_m: float
     step_cells: float
@@ -33,10 +33,10 @@ class Effort:
 
 
 EFFORTS = {
-    "draft": Effort(rays_per_m2=8, least_rays=1500, thick_m=0.45, thin_m=0.15, step_cells=1.5, tolerance=0.25, samples=1),
-    "standard": Effort(rays_per_m2=30, least_rays=4000, thick_m=0.45, thin_m=0.15, step_cells=1.2, tolerance=0.08, samples=3),
-    "high": Effort(rays_per_m2=300, least_rays=40_000, thick_m=0.3, thin_m=0.1, step_cells=1, tolerance=0.03, samples=8),
-    "reference": Effort(rays_per_m2=6000, least_rays=1_500_000, thick_m=0.05, thin_m=0.05, step_cells=0.7, tolerance=0, samples=16),
+    "draft": Effort(rays=0.2, thick_m=0.45, thin_m=0.15, step_cells=1.5, tolerance=0.25, samples=1),
+    "standard": Effort(rays=1, thick_m=0.45, thin_m=0.15, step_cells=1.2, tolerance=0.08, samples=3),
+    "high": Effort(rays=8, thick_m=0.3, thin_m=0.1, step_cells=1, tolerance=0.03, samples=8),
+    "reference": Effort(rays=100, thick_m=0.06, thin_m=0.06, step_cells=0.7, tolerance=0, samples=16),
 }  # fmt: skip
 
 
@@ -62,30 +62,24 @@ class Shot(NamedTuple):
 class MapTracer:
     def __init__(self, world: World, patterns: Patterns, scattering: bool, threads: int) -> None:
         self.world, self.patterns, self.scattering, self.threads = world, patterns, scattering, threads
-        self._walls = lru_cache(maxsize=4)(lambda grid: Walls(world, grid))
+        self._pilot = lru_cache(maxsize=8)(partial(Pilot, world, patterns, scattering, threads))
+        self._walls = lru_cache(maxsize=4)(partial(Walls, world))
 
     def shoot(self, tx_m: np.ndarray, z_m: float, cell_m: float, effort: Effort) -> Shot:
-        scene, origin_m = self.world.scene, self.world.geometry.origin_m
         z_m, room_m = self._clear_of_floors(z_m)
-        area_m2 = min(float(np.prod(np.maximum(np.ptp(scene.bounds_m[:, :2], axis=0), 1))), _MAX_RAYS_PER_M2_OF)
         # Fine cells need more rays, but not in proportion, since the gain varies on the scale of the building.
-        rays = (effort.least_rays + effort.rays_per_m2 * round(area_m2, 3)) * _USUAL_CELL_M / max(cell_m, 0.05)
-        # A slab that reached through a floor would mix in the other side. A thinner one needs more rays.
-        rays *= min(math.sqrt(effort.thick_m / min(effort.thick_m, room_m)), 3)
+        rays = effort.rays * _USUAL_CELL_M / max(cell_m, 0.05)
+        # A slab that reached through a floor would mix in the other side.
         effort = replace(effort, thick_m=min(effort.thick_m, room_m), thin_m=min(effort.thin_m, room_m))
-        local_z_m = round(z_m - float(origin_m[2]), 7)
-        pilot_m = min(0.45, room_m)
-        probe = aim(
-            self.world, self.patterns, local_m(tx_m, origin_m), local_z_m, pilot_m, rays, self.scattering, self.threads
-        )
-        return Shot(probe, z_m, effort)
+        pilot = self._pilot(z_m, min(_PILOT_THICK_M, room_m))
+        return Shot(pilot.aim(local_m(tx_m, self.world.geometry.origin_m), rays), z_m, effort)
 
     def trace(self, shot: Shot, grid: Grid) -> Traced:
         """`grid` has an even number of rows and of columns."""
         grid, effort = replace(grid, z_m=shot.z_m), shot.effort
         plane, walls = Plane.of(grid, self.world.geometry.origin_m), self._walls(grid)
         tally = shot.probe.tally(Layer(plane, effort.thick_m, effort.thin_m, float(effort.step_cells)), grid.shape)
-        smooth = walls.smoothed(tally[0])
+        smooth = walls.smoothed(tally[THICK])
         direct = direct_gain(
             self.world,
             self.patterns,
@@ -112,10 +106,10 @@ class MapTracer:
 
 def without_network(traced: Traced) -> np.ndarray:  # [rows, columns]
     """The reflected gain: each cell's own tally where enough rays met it, and ever wider means where few did."""
-    variance = traced.walls.smoothed(traced.tally[2], 2)[1].astype(float) / 1e12
+    variance = traced.walls.smoothed(traced.tally[VARIANCE], 2)[1].astype(float)
     tracks = traced.smooth[1].astype(float) ** 2 / np.maximum(variance, 1e-300)  # the effective count in a cell
     gain = traced.smooth[-1]
-    for cells, sharper in zip((90, 24, 6, 1), (*traced.smooth[-2::-1], traced.tally[0]), strict=True):
+    for cells, sharper in zip((90, 24, 6, 1), (*traced.smooth[-2::-1], traced.tally[THICK]), strict=True):
         trust = tracks * cells / (tracks * cells + 6)
         gain = trust * sharper + (1 - trust) * gain
     return gain

@@ -87,7 +87,7 @@ def checked_plan(fields: dict[Any, Any], path: str | Path) -> Plan:
     try:
         plan = Plan.model_validate(_tidied(fields))
     except ValidationError as error:
-        raise InputError(f"{path}: {_first_fault(error)}") from None
+        raise InputError(f"{path}: {first_fault(error)}") from None
     for storey in plan.storeys:
         if storey.drawing:
             storey.drawing.path = str((Path(path).parent / storey.drawing.path).resolve())
@@ -111,7 +111,7 @@ def _tidied(value: Any, are_names: bool = False) -> Any:
     return tidy
 
 
-def _first_fault(error: ValidationError) -> str:
+def first_fault(error: ValidationError) -> str:
     # A mistyped key also leaves the right one missing, and is the more telling of the two.
     fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
     steps = [step for step in fault["loc"] if isinstance(step, int) or (step.isidentifier() and step != "float")]

@@ -1,0 +1,1 @@
+"""Finding walls in pictures: drawings and robots' maps."""

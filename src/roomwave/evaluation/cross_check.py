@@ -2,11 +2,14 @@
 
 import time
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from scipy.ndimage import percentile_filter
 
 from roomwave.errors import InputError
+from roomwave.physics.mounting import off_surfaces
 from roomwave.results.radio_map import RadioMap
 from roomwave.scene.indoors import indoor_mask
 from roomwave.units import to_db
@@ -17,7 +20,7 @@ if TYPE_CHECKING:
     from roomwave.predictor import Predictor
 
 WEAKEST_DB = -110.0
-STEADY_DB = 3.0  # Sionna's two half-maps must agree this well for a cell to count
+STEADY_DB = 3.0  # Sionna's two half-maps must agree this well in a cell, and in most around it, for it to count
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,9 +33,11 @@ class CrossCheck:
     sionna_seconds: float
     sionna_rays: int
 
-    @property
+    @cached_property
     def scored(self) -> np.ndarray:  # [y, x]
-        return self.indoors & (self.sionna_db >= WEAKEST_DB) & (2 * self.noise_db <= STEADY_DB)
+        # Where rays are scarce, the halves agree in some cells by chance, having both missed the same strong ray.
+        noise_db = np.maximum(self.noise_db, percentile_filter(self.noise_db, 75, size=5))
+        return self.indoors & (self.sionna_db >= WEAKEST_DB) & (2 * noise_db <= STEADY_DB)
 
     @property
     def difference_db(self) -> np.ndarray:  # [y, x]; NaN where not scored
@@ -95,7 +100,6 @@ class CrossCheck:
 def cross_check(predictor: Predictor, tx_m: Any, sionna_quality: str = "standard", **map_options: Any) -> CrossCheck:
     """Compare `predictor.radio_map(tx_m, **map_options)` with the mean of two independent maps of Sionna's."""
     from roomwave.engines.sionna.maps import Engine
-    from roomwave.physics.mounting import off_surfaces
 
     sionna = Engine(predictor.setup)
     # Each program runs once untimed, since both compile their kernels on first use.

@@ -7,7 +7,7 @@ from glob import glob
 from pathlib import Path
 
 VARIABLE = "DRJIT_LIBLLVM_PATH"
-OLDEST, TESTED = 16, 19
+OLDEST, TESTED = 17, 19
 WAY_OUT = (
     f"Install LLVM {TESTED} (Debian and Ubuntu: apt-get install libllvm{TESTED}; macOS: brew install llvm@{TESTED}), "
     f"or set {VARIABLE} to its library."

@@ -24,7 +24,8 @@ _MOST_HASH_SLOTS = 64_000_000
 class _Solver(rt.PathSolver):
     """Sionna's repeatable solver, with room for all of its candidates.
 
-    By itself it drops them silently, both when its buffer is full and when two fall into one slot of a hash table.
+    By itself it drops them silently: when its buffer is full, and when two share a slot of a hash table. Here the
+    buffer grows until they fit, and the tables stay far larger than it, which makes the second loss rare.
     """
 
     def __init__(self) -> None:

@@ -30,6 +30,8 @@ def as_antenna(antenna: Antenna | str | Path) -> Antenna:
         raise InputError(f"An antenna cannot be a {type(antenna).__name__}. Give an Antenna, a name or an MSI file.")
     first, *words = re.split(r"(?:^|[,;\s]+)(\w+)\s*=", antenna.strip(" ,;"))
     settings = dict(map(_setting, words[::2], words[1::2], strict=True))
+    if len(settings) < len(words) // 2:
+        raise InputError(f"The antenna {antenna!r} gives a setting twice. Give each once.")
     if name := pattern_name(first or "isotropic"):
         return Antenna(name, **settings)
     path = Path(first).expanduser()

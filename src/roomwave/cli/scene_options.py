@@ -36,6 +36,11 @@ class SceneFile:
 
         return load_scene(self.path, **self.options)
 
+    def check_is_not(self, output: Path) -> None:
+        """Refuse an output that would replace the scene's own file, as a picture named like its drawing would."""
+        if output.exists() and Path(self.path).exists() and output.samefile(self.path):
+            raise InputError(f"{output} is the scene's own file, and would be lost. Choose another name.")
+
 
 def _option(flag: str, metavar: str, summary: str) -> Any:
     return typer.Option(flag, metavar=metavar, help=summary, rich_help_panel="Reading the scene")

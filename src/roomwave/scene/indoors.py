@@ -72,6 +72,7 @@ class Footprint(NamedTuple):
     indoors: np.ndarray  # [rows, columns], bool
     headroom_m: np.ndarray  # [rows, columns]: from the floor to the highest roof, or -inf under the sky
     floored: np.ndarray  # [rows, columns], bool
+    enclosed: bool  # whether walls surround it
 
 
 _footprints: WeakKeyDictionary[Scene, tuple[Raster, list[Footprint]]] = WeakKeyDictionary()
@@ -118,9 +119,9 @@ def _footprint(scene: Scene, storey: Storey, raster: Raster) -> Footprint:
         indoors |= sheltered
     elif (wider := _enclosed(walls, _GATEWAY_M / raster.cell_m)).sum() > 1.5 * indoors.sum():
         indoors = wider
-    if indoors.sum() < 3 * walls.sum() or not indoors.any():  # walls that enclose nothing
+    if not (enclosed := bool(indoors.sum() > 3 * walls.sum())):
         indoors |= floored
-    return Footprint(indoors & ~_yards(walls, indoors, roofed, floored, raster), headroom_m, floored)
+    return Footprint(indoors & ~_yards(walls, indoors, roofed, floored, raster), headroom_m, floored, enclosed)
 
 
 def _enclosed(walls: np.ndarray, gap_cells: float) -> np.ndarray:

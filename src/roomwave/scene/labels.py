@@ -1,6 +1,8 @@
 """The one table from names (BIM materials, scan labels, CAD layers, object names) to materials and thicknesses."""
 
+import cmath
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -18,13 +20,13 @@ class Guess(NamedTuple):
 # What things are: a label, its usual material and thickness in metres, and other words for it.
 # A box of furniture has a sheet on every side, so these thicknesses are those of one side.
 _THINGS = {
-    "wall": ("plasterboard", 0.1, "partition, wallface, wand, mur, muro, pared, parete, vagg, shower wall"),
+    "wall": ("plasterboard", 0.1, "partition, wallface, walland, wand, mur, muro, pared, parete, vagg, shower wall"),
     "outer wall": ("brick", 0.2, "exterior wall, external wall, outside wall, wall ext, facade, aussenwand"),
     "floor": ("concrete", 0.2, "slab, ground, flooring, flor, boden, fussboden, landing"),
     "ceiling": ("concrete", 0.2, "roof, clng, decke, dach, plafond, techo"),
     "suspended ceiling": ("ceiling_board", 0.02, "false ceiling, drop ceiling, compound ceiling"),
-    "door": ("wood", 0.04, "doorframe, door frame, tur, tür, porte, puerta, porta"),
-    "window": ("glass", 0.006, "glaz, curtain wall, curtainwall, skylight, fenster, fenetre, ventana, finestra"),
+    "door": ("wood", 0.04, "doorframe, door frame, doorleaf, tur, tür, porte, puerta, porta"),
+    "window": ("glass", 0.01, "glaz, curtain wall, curtainwall, skylight, fenster, fenetre, ventana, finestra"),
     "column": ("concrete", 0.15, "pillar, cols, beam, footing, foundation, pile"),
     "stairs": ("concrete", 0.15, "stair, staircase, stairflight, ramp, treppe"),
     "railing": ("metal", 0.002, "handrail, balustrade"),
@@ -57,7 +59,7 @@ _SUBSTANCES = {
              "parquet, floorboard, holz, bois, madera, clt"),
     "plywood": (0.02, ""),
     "chipboard": (0.02, "mdf, osb, particleboard, particle board, laminate"),
-    "glass": (0.006, "glazing, glazed, glas, verre, vidrio"),
+    "glass": (0.01, "glazing, glazed, glas, verre, vidrio"),
     "metal": (0.002, "steel, aluminium, aluminum, iron, copper, brass, zinc, chrome, stahl, metall, acier"),
     "marble": (0.02, "stone, granite, limestone, sandstone, slate, ceramic, porcelain, tile, fliese, naturstein"),
     "ceiling_board": (0.02, "ceiling tile, acoustic, insulation, wool, glass wool, stone wool, fiberglass, foam, eps, "
@@ -68,12 +70,13 @@ _SUBSTANCES = {
     "very_dry_ground": (0.5, ""),
     "medium_dry_ground": (0.5, "soil, earth"),
     "wet_ground": (0.5, ""),
-    # A layer of studs or joists is mostly air, whatever they are made of.
-    "vacuum": (0.05, "air, air space, air gap, cavity, luft, stud, stud layer, metal stud, steel stud, wood stud, "
-               "timber stud, furring, firring, metal furring, metal firring, joist, wood joist, steel joist"),
 }  # fmt: skip
+# As a layer, studs and joists are mostly air, whatever they are made of. As a whole wall, they are faced with boards.
+_CAVITIES = "air space, air gap, air layer, cavity, luftschicht, stud, furring, firring, joist, dimensional lumber"
 _DEFAULT = ("wood", 0.02)
-STRUCTURE = ("wall", "floor", "ceiling", "door", "window")
+SHELL, FITTINGS = ("wall", "floor", "ceiling"), ("door", "window")
+STRUCTURE = (*SHELL, *FITTINGS)
+_LAYERS_AT_HZ = 3.5e9
 _SCENE_LABELS = {"outer wall": "wall", "suspended ceiling": "ceiling"}
 
 
@@ -82,6 +85,7 @@ def _phrases(table: dict[str, tuple]) -> dict[str, str]:
 
 
 _THING_WORDS, _SUBSTANCE_WORDS = _phrases(_THINGS), _phrases(_SUBSTANCES)
+_CAVITY_WORDS = dict.fromkeys(_CAVITIES.split(", "), "plasterboard")
 
 
 def _look_up(name: str, phrases: dict[str, str]) -> str | None:
@@ -98,7 +102,11 @@ def _look_up(name: str, phrases: dict[str, str]) -> str | None:
 
 @lru_cache(maxsize=4096)
 def _meaning(name: str) -> tuple[str | None, str | None]:
-    return _look_up(name, _THING_WORDS), _look_up(name, _SUBSTANCE_WORDS)
+    return _look_up(name, _THING_WORDS), _look_up(name, _CAVITY_WORDS) or _look_up(name, _SUBSTANCE_WORDS)
+
+
+def names_substance(name: str) -> bool:
+    return _meaning(name)[1] is not None
 
 
 def label_for(name: str) -> str | None:
@@ -107,11 +115,11 @@ def label_for(name: str) -> str | None:
     return _SCENE_LABELS.get(thing, thing) if thing else None
 
 
-def material_for(name: str, overrides: Overrides | None = None, label: str | None = None) -> Guess:
+def material_for(name: str, overrides: Overrides | None = None, label: str | None = None, *other_names: str) -> Guess:
     """The material for a name, such as "Gypsum Wall Board", "bookshelf" or "A-GLAZ".
 
     `label` is what the thing is, where that is known apart from its name. A user's choice for the name wins over
-    one for the label, which wins over one for the guessed material.
+    one for the label, which wins over one for the guessed material. One for any of `other_names` wins over all.
     """
     thing, substance = _meaning(name)
     if label and label_for(name) != label:
@@ -119,7 +127,31 @@ def material_for(name: str, overrides: Overrides | None = None, label: str | Non
     material, thickness_m = _THINGS[thing][:2] if thing else _DEFAULT
     if substance and substance != material:
         material, thickness_m = substance, _SUBSTANCES[substance][0]
-    choice = overrides and overrides.get(name, label or label_for(name), material)
+    choice = overrides and overrides.get(*other_names, name, label or label_for(name), material)
     if choice:
         return Guess(choice.material, choice.thickness_m or thickness_m, "user", choice.thickness_m is not None)
     return Guess(MATERIALS[material], thickness_m, "substance" if substance else "label" if thing else "default")
+
+
+def layered(layers: Sequence[tuple[str, float]], overrides: Overrides | None, label: str | None) -> Guess:
+    """One slab for layers of (name, thickness_m): the material that absorbs most, as thick as absorbs the same."""
+    solid = []
+    for name, thickness_m in layers:
+        guess = material_for(name, overrides, label)
+        is_air = folded(name) in ("air", "luft") or _look_up(name, _CAVITY_WORDS)
+        if not is_air or (overrides and overrides.get(name)):
+            solid.append(guess if guess.fixed_thickness else guess._replace(thickness_m=thickness_m))
+    if not solid:
+        return material_for("plasterboard", overrides, label)._replace(thickness_m=0.025)
+    losses = [guess.thickness_m * _absorption(guess.material) for guess in solid]
+    main = solid[losses.index(max(losses))]
+    thickness_m = sum(losses) / _absorption(main.material)
+    return main._replace(thickness_m=max(round(thickness_m, 4), 1e-4), fixed_thickness=True)
+
+
+def _absorption(material: Material) -> float:
+    """In proportion to the loss in dB a metre, and never quite 0."""
+    if material.absorbs:
+        return 1e9
+    at_hz = min(max(_LAYERS_AT_HZ, material.bands[0].low_ghz * 1e9), material.bands[0].high_ghz * 1e9)
+    return max(-cmath.sqrt(material.complex_permittivity(at_hz)).imag, 1e-9)

@@ -1,6 +1,7 @@
 """`load_scene`, and the table of readers. A new format is one module with a function `read`, and one entry here."""
 
 import inspect
+import re
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -41,10 +42,15 @@ def load_scene(
     `materials` maps labels and the file's own material names to a material or to (material, thickness_m), or is
     the path of a table that does. Other options belong to single formats, such as a drawing's `scale`.
     """
-    file = scene_file(path)
     overrides = Overrides(materials)
     given = {"units": units, "up": up, **format_options}
     options = {name: value for name, value in sorted(given.items()) if value is not None}
+    if layout := re.fullmatch(r"example:three-rooms(?:-(\d{1,9}))?", str(path).lower()):
+        from roomwave.scene.three_rooms import three_rooms
+
+        _check_options(str(path), options, [])
+        return overrides.finish(three_rooms(int(layout[1] or 0)))
+    file = scene_file(path)
     # The command line gives plain values. The text of anything else, such as a long array, may leave parts out.
     key = repr([overrides, {name: getattr(value, "tolist", lambda v=value: v)() for name, value in options.items()}])
     return cached(file, key, lambda: _read(file, overrides, options))
@@ -57,7 +63,7 @@ def scene_file(path: str | Path) -> Path:
     if str(path).lower().startswith("example:"):
         name, examples = str(path).lower().removeprefix("example:"), {f.stem: f for f in EXAMPLES.glob("*.yaml")}
         if name not in examples:
-            raise unknown("example", name, sorted(examples))
+            raise unknown("example", name, [*sorted(examples), "three-rooms"])
         return examples[name]
     path = Path(path).expanduser()
     return input_file(_scene_in(path) if path.is_dir() else path)
@@ -92,13 +98,19 @@ def _reader_name(file: Path) -> str:
     return _XML_READERS[tag]
 
 
-def _read(file: Path, overrides: Overrides, options: dict[str, Any]) -> Scene:
-    read = import_module(f"{__name__}.{_reader_name(file)}").read
-    takes = list(inspect.signature(read).parameters)[1:]
+def _check_options(scene_name: str, options: dict[str, Any], takes: list[str]) -> None:
     for name in options:
         if name not in takes:
             choice = ", ".join(dict.fromkeys([*takes, "materials"]))
-            raise InputError(f"The option {name} does not apply to {file.name}, which takes: {choice}. Leave it out.")
+            raise InputError(f"The option {name} does not apply to {scene_name}, which takes: {choice}. Leave it out.")
+    if not isinstance(options.get("ceiling", True), bool):
+        raise InputError(f"The option ceiling is {options['ceiling']!r}. Give true or false.")
+
+
+def _read(file: Path, overrides: Overrides, options: dict[str, Any]) -> Scene:
+    read = import_module(f"{__name__}.{_reader_name(file)}").read
+    takes = list(inspect.signature(read).parameters)[1:]
+    _check_options(file.name, options, takes)
     scene = read(file, **options, **({"materials": overrides} if "materials" in takes else {}))
     if not scene.areas_m2.any():
         raise InputError(f"{file} has no surfaces. Export the building's walls and floors with it.")

@@ -14,15 +14,13 @@ import numpy as np
 
 from roomwave.errors import InputError
 from roomwave.files import cache_folder, written_whole
-from roomwave.scene.materials import Material
+from roomwave.scene.packed import pack, unpack
 from roomwave.scene.readers.inputs import optional_file, recording
 from roomwave.scene.scene import Scene
-from roomwave.scene.storeys import Storey
 
 VERSION = 1
 MAX_CACHE_BYTES = 2 << 30
 _WORTH_KEEPING_S = 0.05
-_ARRAYS = ("triangles_m", "material_ids", "thickness_m", "label_ids", "colours")
 
 
 def cached(path: Path, options: str, read: Callable[[], Scene]) -> Scene:
@@ -63,31 +61,17 @@ def _fetch(entry: Path) -> Scene | None:
         fields = json.loads(arrays["fields"].tobytes())
         if any(_digest(Path(name)) != digest for name, digest in fields["files"].items()):
             return None
-        scene = Scene(
-            materials=tuple(map(Material.from_json, fields["materials"])),
-            labels=tuple(fields["labels"]),
-            notes=tuple(fields["notes"]),
-            known_storeys=tuple(Storey(*storey) for storey in fields["storeys"]),
-            source=fields["source"],
-            **{name: arrays[name] for name in _ARRAYS},
-        )
+        scene = unpack(arrays, fields)
     entry.touch()
     return scene
 
 
 def _store(entry: Path, scene: Scene, digests: dict[str, str | None]) -> None:
-    fields = {
-        "files": digests,
-        "materials": [material.to_json() for material in scene.materials],
-        "labels": scene.labels,
-        "notes": scene.notes,
-        "storeys": scene.known_storeys,
-        "source": dict(scene.source),
-    }
+    arrays, fields = pack(scene)
     entry.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with written_whole(entry) as draft:
-        text = np.frombuffer(json.dumps(fields).encode(), np.uint8)
-        np.savez(draft, fields=text, allow_pickle=False, **{name: getattr(scene, name) for name in _ARRAYS})
+        text = np.frombuffer(json.dumps({**fields, "files": digests}).encode(), np.uint8)
+        np.savez(draft, fields=text, allow_pickle=False, **arrays)
     kept_bytes = 0
     for status, file in sorted(((file.stat(), file) for file in entry.parent.iterdir()), key=lambda e: -e[0].st_mtime):
         kept_bytes += status.st_size

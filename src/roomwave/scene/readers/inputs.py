@@ -1,14 +1,18 @@
 """The checks that every file of a scene passes, and the record of them that keeps the cache fresh."""
 
+import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
+from typing import IO
 
 from roomwave.errors import InputError
 
 MAX_FILE_BYTES = 2 << 30
 MAX_TRIANGLES = 10_000_000
+MAX_POINTS = 30_000_000
+MAX_NODES = 500_000  # placed objects, copies included
 
 _seen: ContextVar[set[Path] | None] = ContextVar("files of the scene being read", default=None)
 
@@ -56,6 +60,25 @@ def check_triangle_count(path: Path, count: int) -> None:
             f"{path} has {count:,} triangles or more, over the limit of {MAX_TRIANGLES:,}. "
             "Simplify the mesh, or export a part of the building."
         )
+
+
+def check_point_count(path: Path, count: int) -> None:
+    if count > MAX_POINTS:
+        raise InputError(f"{path} has {count:,} points, over the limit of {MAX_POINTS:,}. Thin it to one every 2 cm.")
+
+
+@contextmanager
+def zipped_member(path: Path, suffix: str) -> Iterator[IO[bytes]]:
+    """The one file of a kind in an archive. It is read in memory, and yields no more than its stated size."""
+    with zipfile.ZipFile(path) as archive:
+        found = [entry for entry in archive.infolist() if entry.filename.lower().endswith(suffix)]
+        found = [entry for entry in found or archive.infolist() if "__MACOSX" not in entry.filename]
+        if len(found) != 1:
+            raise InputError(f"{path} holds {len(found)} files, not one {suffix} file. Unzip it and name one.")
+        if found[0].file_size > MAX_FILE_BYTES:
+            raise InputError(f"{path} unzips to over {MAX_FILE_BYTES >> 30} GB, the limit. Export a part of it.")
+        with archive.open(found[0]) as file:
+            yield file
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """XML files: parsing within limits, and telling the formats that share the suffix apart."""
 
 from pathlib import Path
+from typing import IO
 from xml.etree.ElementTree import Element
 
 from defusedxml.ElementTree import iterparse
@@ -24,7 +25,7 @@ def parse_xml(path: Path) -> Element:
         return parse_xml_stream(file, path)
 
 
-def parse_xml_stream(file: object, path: Path) -> Element:
+def parse_xml_stream(file: IO[bytes], path: Path) -> Element:
     depth, count = 0, 0
     for event, element in iterparse(file, ("start", "end")):
         depth += 1 if event == "start" else -1

@@ -1,0 +1,1 @@
+"""Scans: fitting planes to noisy meshes and point clouds, and telling structure from furniture."""

@@ -81,7 +81,8 @@ class Calibration(_Saved):
     readings: int
     error_db: float | None = None  # RMS, on blocks of the survey left out of the fit; None if it has only one
     offset_error_db: float | None = None  # the same, for an offset alone
-    fading_db: float = Field(gt=0)
+    fading_db: float = Field(gt=0)  # the unit of `spread`
+    scatter_db: float = Field(ge=0)  # of the readings within one spot
     tuning: Tuning = Tuning()
     trend: Four
     trend_covariance: tuple[Four, Four, Four, Four]
@@ -91,7 +92,7 @@ class Calibration(_Saved):
 
     @property
     def is_offset_alone(self) -> bool:
-        return not any(self.trend[1:]) and not any(self.spread[1:4]) and not self.tuning.loss_factors
+        return not any(self.trend[1:]) and not any(self.spread[1:4]) and not self.tuning.factors
 
     def corrected_db(
         self,
@@ -117,7 +118,8 @@ class Calibration(_Saved):
 
     def uncertainty_db(self, gain_db: np.ndarray, tx_m: np.ndarray, points_m: np.ndarray) -> np.ndarray:
         """The standard deviation of one reading about the corrected level."""
-        variance = np.full(len(points_m), 1 + SHARED_FADING + np.sum(np.square(self.spread[:4])))
+        single = max(1, self.scatter_db / self.fading_db) ** 2
+        variance = np.full(len(points_m), single + SHARED_FADING + np.sum(np.square(self.spread[:4])))
         if here := self._standing_at(tx_m, None):
             spots = np.array(here.spots)
             among = self.spread.covariance(tx_m, spots[:, :3], spots[:, :3]) + np.diag(1 / spots[:, 3] + SHARED_FADING)

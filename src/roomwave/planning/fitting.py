@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,8 +16,10 @@ from roomwave.predictor import Predictor
 FOLDS = 5
 LEAST_PLACES = 8  # a metre apart, for anything but offsets
 _CONVINCING, _OVERWHELMING = 2.0, 10.0  # log odds over offsets alone
-_MOST_MATERIALS, _MOST_DOUBLINGS = 3, 4
-_DOUBLING_COST = 0.5  # a material's loss is thought to be right within a factor of about two
+_MOST_MATERIALS = 3
+_STEPS = ((2, 2), (1, 2), (1, 1 / 2), (1 / 2, 1 / 2))  # on permittivity and conductivity
+_DOUBLING_COST = 0.3  # in log odds: a material is thought to be right within a factor of two or three
+_LIFELIKE_CREDIT = 2.0
 _WILDEST_DB = 30.0  # a reading in a cupboard that no ray enters must not steer the fit
 
 
@@ -57,12 +59,14 @@ def fit_sources(
         if rich.evidence - solution.evidence > (_CONVINCING if predicts else _OVERWHELMING):
             trace, solution, error_db = rich_trace, rich, rich_error_db
     terms = np.vstack(trace.columns)[:, :4]
+    repeats = sum((own.counts - 1).sum() for own in fitter.spots)
     return Calibration.model_validate({
         "frequency_hz": predictor.frequency_hz,
         "readings": sum(len(source.rss_dbm) for source in sources),
         "error_db": error_db,
         "offset_error_db": offset_error_db,
         "fading_db": round(solution.fading_db, 4),
+        "scatter_db": round(math.sqrt(sum(own.scatter_db2.sum() for own in fitter.spots) / max(repeats, 1)), 3),
         "tuning": trace.tuning,
         "trend": solution.trend.round(6).tolist(),
         "trend_covariance": solution.trend_covariance.round(9).tolist(),
@@ -112,29 +116,33 @@ class _Fitter:
             columns.append(np.column_stack([terms, held_db]))
             self._traced += 1
             self.progress(self._traced, max(10 * len(self.sources), self._traced + 1))
-        return _Trace(tuning, columns, _DOUBLING_COST * sum(math.log2(f) ** 2 for f in tuning.loss_factors.values()))
+        doublings = np.log2(list(tuning.factors.values()))
+        return _Trace(tuning, columns, _DOUBLING_COST * np.sum(doublings**2) - _LIFELIKE_CREDIT * tuning.unpolarised)
 
     def explore(self, regression: Regression, plain: _Trace) -> list[_Trace]:
-        """Try lifelike settings, then double or halve each material's loss for as long as that helps."""
+        """Try lifelike settings, then make each material denser or lighter for as long as that helps."""
         traces = [plain]
         if self.predictor.engine != "hybrid":
             return traces
 
-        def helps(**changes: object) -> bool:
-            tuning = _best(regression, traces)[0].tuning.model_copy(update=changes)
+        def helps(tuning: Tuning) -> bool:
             if tuning in [trace.tuning for trace in traces]:
                 return False
             traces.append(self.trace(tuning))
             return _best(regression, traces)[0] is traces[-1]
 
+        def steps(name: str) -> Iterator[Tuning]:
+            tuning = _best(regression, traces)[0].tuning
+            for step in _STEPS:
+                denser, lossier = np.multiply(tuning.factors.get(name, (1, 1)), step).tolist()
+                if 1 / 2 <= denser <= 2 and 1 / 16 <= lossier <= 16 and (denser, lossier) != (1, 1):
+                    yield tuning.model_copy(update={"factors": tuning.factors | {name: (denser, lossier)}})
+
         if plain.tuning == Tuning():
-            helps(scattering=SCATTERING, unpolarised=True)
+            helps(Tuning(scattering=SCATTERING, unpolarised=True))
         for name in self._crossed_materials():
-            for step in (2.0, 0.5):
-                factors = _best(regression, traces)[0].tuning.loss_factors
-                for doublings in range(1, _MOST_DOUBLINGS + 1):
-                    if factors.get(name) or not helps(loss_factors=factors | {name: step**doublings}):
-                        break
+            while any(map(helps, steps(name))):
+                pass
         return traces
 
     def held_out_error_db(self, regression: Regression | None, traces: Sequence[_Trace]) -> float | None:

@@ -18,6 +18,9 @@ _SCALES, _SCALE_COSTS = np.array([0, 0.35, 0.6, 1, 1.7, 3, 6]), np.array([2, 2, 
 _OFFSETS, _OFFSET_COSTS = np.array([0, 0.3, 0.7, 1.5, 4, 12]), np.array([0, 0.5, 1.5, 2, 3, 4])
 _TRENDS, _TREND_COSTS = np.array([0, 1, 4]), np.array([1, 0, 2])
 _FADING_DB, _FADING_READINGS = 4.5, 4  # what we expect before the survey, and how many readings that is worth
+# Readings along one pass share the walker's body and heading, which the likelihood takes for a strong field that the
+# next walk will not find. So a field beyond the usual size must earn this much more at every spot.
+_USUAL, _WALK_COST = 0.75, 0.2
 _FREE = 1e-6  # the precision of a weight on which we have no opinion
 
 
@@ -94,7 +97,8 @@ class Regression:
         log_det = log_det + np.linalg.slogdet(system)[1] - np.log(prior).sum(axis=1)
         evidence = -(count * np.log(left_db2) + log_det) / 2 - _OFFSET_COSTS[:, None]
         if self.shape:
-            evidence -= _SCALE_COSTS[:, None, None] + _TREND_COSTS
+            walk_cost = _WALK_COST * count * np.log(np.maximum(_SCALES * np.linalg.norm(self.shape[1:4]) / _USUAL, 1))
+            evidence -= (_SCALE_COSTS + walk_cost)[:, None, None] + _TREND_COSTS
 
         best = scale, offset, free = np.unravel_index(evidence.argmax(), evidence.shape)
         trend, weights = trends[best] * [1, *[free > 0] * 3], []

@@ -9,7 +9,9 @@ from roomwave.physics.antennas import Antenna
 from roomwave.predictor import Predictor
 from roomwave.scene.materials import Material
 
-SCATTERING = 0.6
+SCATTERING = 0.7
+
+type Factor = Annotated[float, Field(gt=0)]
 
 
 class Tuning(BaseModel):
@@ -18,7 +20,7 @@ class Tuning(BaseModel):
     # Of the materials that state none. It stands for the furniture and people that drawings leave out.
     scattering: float = Field(0.0, ge=0, le=1)
     unpolarised: bool = False  # where no antenna is named
-    loss_factors: dict[str, Annotated[float, Field(gt=0)]] = {}  # on the conductivity of each material
+    factors: dict[str, tuple[Factor, Factor]] = {}  # on a material's permittivity, and on its conductivity
 
     def applied_to(self, predictor: Predictor, antenna: Antenna | str | None = None) -> Predictor:
         """A predictor like this one, with these settings and, if given, another transmit antenna."""
@@ -36,6 +38,6 @@ class Tuning(BaseModel):
         return Predictor(engine=predictor.engine, **options)
 
     def _tuned(self, material: Material) -> Material:
-        factor = self.loss_factors.get(material.name, 1.0)
-        bands = tuple(band._replace(c=band.c * factor) for band in material.bands)
+        denser, lossier = self.factors.get(material.name, (1.0, 1.0))
+        bands = tuple(band._replace(a=max(band.a * denser, 1.0), c=band.c * lossier) for band in material.bands)
         return replace(material, bands=bands, scattering=material.scattering or self.scattering)

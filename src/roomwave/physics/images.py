@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from roomwave.kernel import inlined, kernel
+from roomwave.kernel import inlined, kernel, outlined
 from roomwave.physics.embree import cast
 from roomwave.physics.mirrors import Mirrors, commute, height_m, image_m
 from roomwave.physics.slab import power, tabulated
@@ -14,6 +14,7 @@ from roomwave.physics.world import Surfaces
 from roomwave.results.rays import Interaction
 
 REFLECTION, TRANSMISSION = int(Interaction.REFLECTION), int(Interaction.TRANSMISSION)
+DIFFRACTION = int(Interaction.DIFFRACTION)
 NOTHING = 1e-60  # a share of power that counts as none; its root still fits a float32
 _CORNER_M = 1e-3  # reflections this close together happen in a corner
 _TABLE_MARGIN = 0.8  # covers the error of tabulated coefficients
@@ -135,7 +136,7 @@ def unfold(mirrors: Mirrors, candidates: Candidates, index: int, source_m: Vecto
     return True
 
 
-@inlined
+@outlined
 def land(surfaces: Surfaces, mirrors: Mirrors, steps: int, turns: Turns) -> bool:
     """Find the face under each reflection. It looks along the normal, so that both directions of a link agree."""
     for turn in range(steps):
@@ -168,7 +169,7 @@ def kept_power(surfaces: Surfaces, face: int, cos: float, interaction: int) -> t
     return min(te, tm), max(te, tm)
 
 
-@inlined
+@outlined
 def follow(
     surfaces: Surfaces,
     mirrors: Mirrors,
@@ -209,15 +210,15 @@ def follow(
             least, most, passed, depth = least * low, most * high, plane, depth + 1
             if depth > depths[0] or most < NOTHING or (depth > depths[1] and most < _TABLE_MARGIN * weakest):
                 return -1, 0.0, 0.0
-            vertex = _write_vertex(courses, vertex, TRANSMISSION, face, hit_m)
+            vertex = write_vertex(courses, vertex, TRANSMISSION, face, hit_m)
         if leg < steps:
-            vertex = _write_vertex(courses, vertex, REFLECTION, turns.faces[leg], row(turns.points_m, leg))
+            vertex = write_vertex(courses, vertex, REFLECTION, turns.faces[leg], row(turns.points_m, leg))
         start_m = goal_m
     return depth, least, most
 
 
 @inlined
-def _write_vertex(courses: Courses, vertex: int, interaction: int, face: int, point_m: Vector) -> int:
+def write_vertex(courses: Courses, vertex: int, interaction: int, face: int, point_m: Vector) -> int:
     if vertex < len(courses.faces):
         courses.interactions[vertex], courses.faces[vertex] = interaction, face
         put(courses.points_m, vertex, point_m)

@@ -1,6 +1,8 @@
 """A scene's planes as the mirrors of the image method, and names for sequences of them."""
 
 import threading
+from collections.abc import Callable
+from functools import wraps
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -23,16 +25,24 @@ class Mirrors(NamedTuple):
     bounds_m: np.ndarray  # [planes, 6]: the lowest corner, then the highest
 
 
-_planes: WeakKeyDictionary[Geometry, Planes] = WeakKeyDictionary()
-_building = threading.Lock()
+def once_per_geometry[T](build: Callable[[Geometry], T]) -> Callable[[Geometry], T]:
+    """Keep a result for all frequencies and Predictors, and free it with the scene."""
+    built: WeakKeyDictionary[Geometry, T] = WeakKeyDictionary()
+    building = threading.Lock()
+
+    @wraps(build)
+    def kept(geometry: Geometry) -> T:
+        with building:
+            if geometry not in built:
+                built[geometry] = build(geometry)
+            return built[geometry]
+
+    return kept
 
 
+@once_per_geometry
 def planes_of(geometry: Geometry) -> Planes:
-    """Found once for all frequencies, and freed with the scene."""
-    with _building:
-        if geometry not in _planes:
-            _planes[geometry] = find_planes(geometry.triangles_m, geometry.normals)
-        return _planes[geometry]
+    return find_planes(geometry.triangles_m, geometry.normals)
 
 
 def mirrors_of(geometry: Geometry) -> Mirrors:

@@ -1,6 +1,7 @@
 """Which sequences of mirrors are worth solving for a transmitter. It never looks at the receivers."""
 
 import math
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -9,15 +10,19 @@ from roomwave.kernel import inlined, kernel, run_chunks
 from roomwave.physics.embree import cast
 from roomwave.physics.images import NOTHING, REFLECTION, TRANSMISSION, Budget, kept_power
 from roomwave.physics.mirrors import Mirrors, scrambled, sequence_keys, step_key
-from roomwave.physics.vectors import Vector, along, dot, mirrored, row, towards
+from roomwave.physics.mounting import fibonacci_sphere
+from roomwave.physics.vectors import Vector, along, dot, mirrored, row
 from roomwave.physics.world import Surfaces, World
 
-_CHUNKS = 8
-_GOLDEN_RAD = math.pi * (3 - math.sqrt(5))
-_SEEN_BITS = 15
+_RAYS = 6000
+# Up to this many sequences are all tried, which misses none. Where walls stop no path, fewer of them are wasted.
+_MAX_LISTED, _MAX_LISTED_DEEP = 3000, 12_000
+_SEEN_BITS = 14
 _UNTHINNED_DEPTH = 5
-_THINNED_UNDER = 1e-2
-_PILOT_CELL_M, _PILOT_CELLS = 1.5, 64
+_PILOT_RAYS, _PILOT_CELL_M, _PILOT_CELLS = 500, 1.5, 64
+_BUSY_PILOT = 2500
+_FLATNESS = 0.8  # from 0 to 1: how much rays crowd towards the horizon
+_ROUNDS, _CHILDREN, _SHRINK = 4, 8, 0.8  # later rounds send this many rays beside each that found something
 
 
 class Fan(NamedTuple):
@@ -25,17 +30,18 @@ class Fan(NamedTuple):
 
     source_m: Vector
     rays: int
-    flatness: float  # from 0 to 1: how much they crowd towards the horizon, where paths are long
     max_reflections: int
     budget: Budget
 
 
 class Pilot(NamedTuple):
-    """The share of power that the straight line from the source brings to each cell of a coarse grid."""
+    """The strongest ray that has been seen in each cell of a coarse grid."""
 
     low_m: Vector
     cell_m: float
-    shares: np.ndarray  # [x, y, z], negative until it is needed
+    gains: np.ndarray  # [x, y, z]
+    learning: bool
+    window: float  # rays with under this share of that gain are thinned out
 
 
 class Notes(NamedTuple):
@@ -45,16 +51,28 @@ class Notes(NamedTuple):
     keys: np.ndarray  # [reflections]
     forks: np.ndarray  # [reflections, 10]: rays that crossed a wall, and wait while its reflection is followed
     seen: np.ndarray  # recent keys, which spare writing most sequences again
-    found: np.ndarray  # [room, reflections]
 
 
-def distinct(mirrors: Mirrors, sequences: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """One of each sequence, the shortest first, and their keys."""
+class Finds(NamedTuple):
+    keys: np.ndarray  # [room]
+    rays: np.ndarray  # [room]
+    sequences: np.ndarray  # [room, reflections]
+
+
+def sequences_from(
+    world: World, mirrors: Mirrors, source_m: np.ndarray, max_reflections: int, budget: Budget, threads: int
+) -> tuple[np.ndarray, np.ndarray]:  # [sequences, steps], -1 after the last; [sequences] keys
+    """One sequence for each image of the source, the shortest first."""
+    planes = len(mirrors.equations)
+    if planes**max_reflections <= (_MAX_LISTED_DEEP if budget.floor else _MAX_LISTED):
+        sequences = every_sequence(planes, max_reflections)
+    else:
+        sequences = _proposed(world, mirrors, Fan(tuple(source_m), _RAYS, max_reflections, budget), threads)
     keys, first = np.unique(sequence_keys(mirrors, sequences), return_index=True)
     sequences = sequences[first]
     # Sequences that end alike fail alike, which the processor learns to predict.
     steps = (sequences >= 0).sum(axis=1)
-    order = np.argsort(steps * len(mirrors.equations) + sequences[np.arange(len(steps)), steps - 1], kind="stable")
+    order = np.argsort(steps * planes + sequences[np.arange(len(steps)), steps - 1], kind="stable")
     return sequences[order], keys[order]
 
 
@@ -67,60 +85,103 @@ def every_sequence(planes: int, max_reflections: int) -> np.ndarray:  # [sequenc
     return np.concatenate(levels)
 
 
-def proposed(world: World, mirrors: Mirrors, fan: Fan, threads: int) -> np.ndarray:  # as every_sequence, with repeats
-    """The sequences that a fan of rays meets, as each ray both reflects off and crosses each wall."""
+def _proposed(world: World, mirrors: Mirrors, fan: Fan, threads: int) -> np.ndarray:  # as every_sequence
+    """The sequences that rays meet, as each ray both reflects off and crosses each wall.
+
+    An even fan comes first. Narrow beams lie beside other beams, so each later round aims close to the rays that
+    found something new.
+    """
     low_m, high_m = world.geometry.bounds_m
     cell_m = max(_PILOT_CELL_M, float((high_m - low_m).max()) / _PILOT_CELLS)
-    pilot = Pilot(tuple(low_m), cell_m, np.full(((high_m - low_m) / cell_m).astype(int) + 1, -1.0))
-    steps = fan.max_reflections
-    parts = [np.full((1, steps), -1, np.int32)] * (_CHUNKS + 1)
+    pilot = Pilot(tuple(low_m), cell_m, np.zeros(((high_m - low_m) / cell_m).astype(int) + 1), True, 1.0)
+    if fan.budget.max_depth > min(fan.budget.sure_depth, _UNTHINNED_DEPTH):
+        # One thread learns the same every time. The more it finds, the larger the building and the harder we thin.
+        keys = _round(world, mirrors, fan, _even_directions(_PILOT_RAYS), pilot, 1)[0]
+        pilot = pilot._replace(window=min((len(keys) / _BUSY_PILOT) ** 2, 2.0))
+    pilot = pilot._replace(learning=False)
+    known, sequences = np.zeros(1, np.uint64), [np.full((1, fan.max_reflections), -1, np.int32)]
+    directions, spread_rad = _even_directions(fan.rays), math.sqrt(math.pi / fan.rays)
+    for _ in range(_ROUNDS):
+        keys, rays, found = _round(world, mirrors, fan, directions, pilot, threads)
+        known, first = np.unique(np.concatenate([known, keys]), return_index=True)
+        new = first[first >= (before := sum(map(len, sequences)))] - before
+        sequences.append(found[new])
+        parents = np.unique(rays[new])
+        if not len(parents):
+            break
+        count = min(_CHILDREN * len(parents), fan.rays)
+        directions = (
+            directions[parents[np.arange(count) * len(parents) // count]] + spread_rad * _jitter(fan.rays)[:count]
+        )
+        directions /= np.linalg.norm(directions, axis=1, keepdims=True)
+        spread_rad *= _SHRINK
+    return np.concatenate(sequences)
+
+
+@cache
+def _even_directions(count: int) -> np.ndarray:
+    """Denser near the horizon, where paths are long. Neighbours follow each other, which speeds up casting."""
+    x, y, z = fibonacci_sphere(count).T
+    order = np.lexsort((np.arctan2(y, x), np.arange(count) // math.isqrt(4 * count)))
+    lower = z * (1 - _FLATNESS + _FLATNESS * z * z)
+    wider = np.sqrt((1 - lower * lower) / (1 - z * z))
+    return np.column_stack([x * wider, y * wider, lower])[order]
+
+
+@cache
+def _jitter(count: int) -> np.ndarray:  # [count, 3]
+    return np.random.default_rng(0).standard_normal((count, 3))
+
+
+def _round(
+    world: World, mirrors: Mirrors, fan: Fan, directions: np.ndarray, pilot: Pilot, threads: int
+) -> tuple[np.ndarray, ...]:
+    """The key, ray and sequence of each find, in the order of the rays. Later copies of a key may be left out."""
+    chunks, steps = 1 if threads == 1 else 2 * threads, fan.max_reflections
+    parts: list[tuple[np.ndarray, ...]] = [()] * chunks
 
     def work(chunk: int, worker: int) -> None:
-        rays, room, count = (fan.rays * chunk // _CHUNKS, fan.rays * (chunk + 1) // _CHUNKS), 1 << 15, -1
+        rays, room, count = (len(directions) * chunk // chunks, len(directions) * (chunk + 1) // chunks), 1 << 13, -1
         while count < 0:
-            room *= 4
-            notes = Notes(
-                np.empty(steps, np.int32),
-                np.empty(steps, np.uint64),
-                np.empty((steps, 10)),
-                np.zeros(1 << _SEEN_BITS, np.uint64),
-                np.empty((room, steps), np.int32),
-            )
-            count = _send(world.surfaces, mirrors, fan, rays, pilot, notes)
-        parts[chunk + 1] = notes.found[:count].copy()
+            room *= 8
+            finds = Finds(np.empty(room, np.uint64), np.empty(room, np.int64), np.empty((room, steps), np.int32))
+            seen = np.zeros(1 << _SEEN_BITS, np.uint64)
+            notes = Notes(np.empty(steps, np.int32), np.empty(steps, np.uint64), np.empty((steps, 10)), seen)
+            count = _send(world.surfaces, mirrors, fan, directions, rays, pilot, notes, finds)
+        parts[chunk] = tuple(part[:count] for part in finds)
 
-    run_chunks(work, _CHUNKS, threads)
-    return np.concatenate(parts)
+    run_chunks(work, chunks, threads)
+    return tuple(map(np.concatenate, zip(*parts, strict=True)))
 
 
 @inlined
-def _direct_share(surfaces: Surfaces, source_m: Vector, pilot: Pilot, point_m: Vector) -> float:
+def _worth_following(pilot: Pilot, point_m: Vector, gain: float, luck: float) -> bool:
+    """A ray far weaker than another at the same place seldom leads to a path that is kept, so few of them go on."""
     inside = along(point_m, pilot.low_m, -1.0)
-    x = min(max(int(inside[0] / pilot.cell_m), 0), pilot.shares.shape[0] - 1)
-    y = min(max(int(inside[1] / pilot.cell_m), 0), pilot.shares.shape[1] - 1)
-    z = min(max(int(inside[2] / pilot.cell_m), 0), pilot.shares.shape[2] - 1)
-    if pilot.shares[x, y, z] < 0:  # Threads that race here write the same value.
-        direction, reach_m = towards(source_m, along(pilot.low_m, (x + 0.5, y + 0.5, z + 0.5), pilot.cell_m))
-        share, gone_m = 1.0, 0.0
-        while gone_m < reach_m:
-            distance_m, face = cast(surfaces.handle, along(source_m, direction, gone_m), direction, reach_m - gone_m)
-            if face >= 0:
-                share *= kept_power(surfaces, face, dot(direction, row(surfaces.normals, face)), TRANSMISSION)[1]
-            gone_m += distance_m + 10 * surfaces.offset_m
-        pilot.shares[x, y, z] = share
-    return pilot.shares[x, y, z]
+    x = min(max(int(inside[0] / pilot.cell_m), 0), pilot.gains.shape[0] - 1)
+    y = min(max(int(inside[1] / pilot.cell_m), 0), pilot.gains.shape[1] - 1)
+    z = min(max(int(inside[2] / pilot.cell_m), 0), pilot.gains.shape[2] - 1)
+    if pilot.learning:
+        pilot.gains[x, y, z] = max(pilot.gains[x, y, z], gain)
+    return gain > pilot.gains[x, y, z] * pilot.window * luck * math.sqrt(luck)
 
 
 @kernel
-def _send(surfaces: Surfaces, mirrors: Mirrors, fan: Fan, rays: tuple[int, int], pilot: Pilot, notes: Notes) -> int:
+def _send(
+    surfaces: Surfaces,
+    mirrors: Mirrors,
+    fan: Fan,
+    directions: np.ndarray,
+    rays: tuple[int, int],
+    pilot: Pilot,
+    notes: Notes,
+    finds: Finds,
+) -> int:
     """Returns how many sequences it wrote, or -1 if it ran out of room."""
     count = 0
     unthinned_depth = min(fan.budget.sure_depth, _UNTHINNED_DEPTH)
     for ray in range(rays[0], rays[1]):
-        even = 1 - (2 * ray + 1) / fan.rays
-        z = even * (1 - fan.flatness + fan.flatness * even * even)
-        level = math.sqrt(1 - z * z)
-        direction = (level * math.cos(ray * _GOLDEN_RAD), level * math.sin(ray * _GOLDEN_RAD), z)
+        direction = row(directions, ray)
         luck = (scrambled(np.uint64(ray + 1)) >> np.uint64(11)) * 2.0**-53
         point_m, share, length_m = fan.source_m, 1.0, 0.0
         steps, depth, last = 0, 0, -1
@@ -135,11 +196,8 @@ def _send(surfaces: Surfaces, mirrors: Mirrors, fan: Fan, rays: tuple[int, int],
                 if plane == last:
                     point_m = along(point_m, direction, surfaces.offset_m)
                     continue
-                if depth >= unthinned_depth and depth > steps > 0:
-                    # A ray far weaker than the straight line to the same place seldom leads to a path that is kept.
-                    straight = _direct_share(surfaces, fan.source_m, pilot, along(point_m, direction, -distance_m / 2))
-                    detour = (towards(fan.source_m, point_m)[1] + 3) / (length_m + 3)
-                    goes_on = share * detour * detour > straight * _THINNED_UNDER * luck * luck
+                worthy = _worth_following(pilot, along(point_m, direction, -0.1), share / (length_m + 1) ** 2, luck)
+                goes_on = worthy or depth < unthinned_depth or steps == 0 or steps == depth
             if goes_on:
                 notes.planes[steps] = plane
                 notes.keys[steps] = step_key(mirrors, notes.planes, notes.keys, steps)
@@ -147,12 +205,12 @@ def _send(surfaces: Surfaces, mirrors: Mirrors, fan: Fan, rays: tuple[int, int],
                 for step in range(steps + 1):
                     key += notes.keys[step]
                 if notes.seen[key >> np.uint64(64 - _SEEN_BITS)] != key:
-                    if count == len(notes.found):
+                    if count == len(finds.keys):
                         return -1
                     notes.seen[key >> np.uint64(64 - _SEEN_BITS)] = key
                     for step in range(fan.max_reflections):
-                        notes.found[count, step] = notes.planes[step] if step <= steps else -1
-                    count += 1
+                        finds.sequences[count, step] = notes.planes[step] if step <= steps else -1
+                    finds.keys[count], finds.rays[count], count = key, ray, count + 1
                 depth, last = depth + 1, plane
                 if depth < fan.budget.max_depth:
                     normal = row(mirrors.equations, plane)

@@ -5,11 +5,12 @@ import math
 import numpy as np
 
 from roomwave.kernel import kernel
-from roomwave.physics.images import REFLECTION, Courses, put
+from roomwave.physics.images import DIFFRACTION, REFLECTION, Courses, put
 from roomwave.physics.mirrors import Mirrors
 from roomwave.physics.slab import at_face, coefficients, launched, received, times
 from roomwave.physics.vectors import dot, mirrored, row, scaled
-from roomwave.physics.world import Surfaces
+from roomwave.physics.world import Surfaces, World
+from roomwave.results.rays import Rays
 
 
 def transfers(surfaces: Surfaces, mirrors: Mirrors, courses: Courses) -> tuple[np.ndarray, np.ndarray]:
@@ -19,6 +20,23 @@ def transfers(surfaces: Surfaces, mirrors: Mirrors, courses: Courses) -> tuple[n
     return arrival, transfer
 
 
+def with_fields(world: World, mirrors: Mirrors, courses: Courses, keys: np.ndarray) -> Rays:
+    """The rays along these courses, whose transfers still lack the spreading. `keys` has one for each candidate."""
+    arrival, transfer = transfers(world.surfaces, mirrors, courses)
+    return Rays(
+        courses.link,
+        courses.length_m,
+        courses.departure,
+        arrival,
+        transfer,
+        keys[courses.candidate],
+        courses.depth,
+        courses.interactions,
+        courses.points_m + world.geometry.origin_m,
+        world.geometry.faces[courses.faces],
+    )
+
+
 @kernel
 def _fill(surfaces: Surfaces, mirrors: Mirrors, courses: Courses, arrival: np.ndarray, transfer: np.ndarray) -> None:
     first = 0
@@ -26,6 +44,8 @@ def _fill(surfaces: Surfaces, mirrors: Mirrors, courses: Courses, arrival: np.nd
         direction = row(courses.departure, path)
         vertical, level = launched(direction, 1 + 0j, 0j), launched(direction, 0j, 1 + 0j)
         for vertex in range(first, first + courses.depth[path]):
+            if courses.interactions[vertex] == DIFFRACTION:  # The edge that this half of a path starts from.
+                continue
             face = courses.faces[vertex]
             slab, normal = surfaces.slabs[face], row(mirrors.equations, mirrors.of_face[face])
             values = coefficients(

@@ -27,6 +27,12 @@ def spans(first: np.ndarray, counts: np.ndarray) -> np.ndarray:
     return np.repeat(first - starts(counts), counts) + np.arange(counts.sum())
 
 
+def first_of_each(links: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    """The index of the first entry for each pair of link and key, in the order of the links."""
+    order = np.lexsort((keys, links))
+    return order[(np.diff(links[order], prepend=-1) != 0) | (keys[order] != np.roll(keys[order], 1))]
+
+
 def padded(values: np.ndarray, counts: np.ndarray, fill: float = 0) -> np.ndarray:  # [*counts.shape, slot, ...]
     """Runs that lie end to end, as the rows of an array. It has at least one slot."""
     used = np.arange(max(1, counts.max(initial=0))) < counts[..., None]

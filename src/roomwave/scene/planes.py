@@ -24,7 +24,7 @@ def find_planes(triangles_m: np.ndarray, normals: np.ndarray) -> Planes:
     """A drawn model keeps its exact planes. In a scan, neighbours that lie near one plane become that plane."""
     areas_m2 = np.linalg.norm(np.cross(*(triangles_m[:, 1:] - triangles_m[:, :1]).swapaxes(0, 1)), axis=1) / 2
     centres_m = triangles_m.mean(axis=1)
-    neighbours = _neighbours(triangles_m)
+    neighbours = neighbouring_faces(triangles_m)
     cos = np.abs(np.einsum("fk,fnk->fn", normals, normals[neighbours]))
     best_cos = np.where(neighbours >= 0, cos, 0).max(axis=1)
     scanned = bool(areas_m2[(best_cos > _SMOOTH_COS) & (best_cos < _FLAT_COS)].sum() > _SCAN_SHARE * areas_m2.sum())
@@ -54,15 +54,11 @@ def row_ids(rows: np.ndarray) -> np.ndarray:
     return ids
 
 
-def side_ids(triangles_m: np.ndarray) -> np.ndarray:  # [faces, 3]: side k runs from corner k to the next
-    """A number for each side of each triangle, the same for sides that have the same two ends."""
+def neighbouring_faces(triangles_m: np.ndarray) -> np.ndarray:  # [faces, 3], -1 for none
+    """A face that shares each side. Side k runs from corner k to the next."""
     corners = row_ids(np.rint(triangles_m.reshape(-1, 3) * 1e5)).reshape(-1, 3)
     following = np.roll(corners, -1, axis=1)
-    return np.minimum(corners, following) * corners.size + np.maximum(corners, following)
-
-
-def _neighbours(triangles_m: np.ndarray) -> np.ndarray:  # [faces, 3], -1 for none
-    sides = side_ids(triangles_m).ravel()
+    sides = (np.minimum(corners, following) * corners.size + np.maximum(corners, following)).ravel()
     order = np.argsort(sides, kind="stable")
     shared = np.flatnonzero(np.diff(sides[order]) == 0)
     neighbours = np.full(len(sides), -1)

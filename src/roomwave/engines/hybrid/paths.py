@@ -9,41 +9,59 @@ import numpy as np
 from roomwave.engines import Setup
 from roomwave.engines.links import PathLimits
 from roomwave.kernel import run_chunks
-from roomwave.physics import proposals
 from roomwave.physics.images import NOTHING, Budget, Candidates, Courses, Turns, solve
 from roomwave.physics.mirrors import mirrors_of, sequence_keys
-from roomwave.physics.transfer import transfers
-from roomwave.results.rays import Rays, starts
+from roomwave.physics.proposals import sequences_from
+from roomwave.physics.transfer import with_fields
+from roomwave.results.rays import Rays, first_of_each, starts
 
 # Without max_depth, a large building has thousands of faint paths through its walls. These bound them.
-DEEP_FLOOR_DB, DEEP_COUNT = -40.0, 100
+DEEP_FLOOR_DB, DEEP_COUNT = -30.0, 100
 _ANY_DEPTH = 10_000
-_MAX_LISTED = 10_000  # up to this many sequences are all tried, and no rays are needed
-_RAYS = 10_000
-_LINKS_PER_BATCH, _MAX_LINKS_PER_CHUNK = 1024, 128
+_TOUCHING_M = 0.01
+_LINKS_PER_THREAD, _CHUNKS_PER_THREAD = 256, 2  # in one batch
 
 
 class Engine:
     def __init__(self, setup: Setup) -> None:
         self.setup, self.world, self.geometry = setup, setup.world, setup.world.geometry
         self.mirrors = mirrors_of(self.geometry)
-        self._listed: dict[int, tuple[np.ndarray, np.ndarray]] = {}
 
     def rays(self, tx_m: np.ndarray, rx_m: np.ndarray, limits: PathLimits) -> Iterator[tuple[int, Rays]]:
         budget, source_m = _budget(limits), tx_m - self.geometry.origin_m
-        sequences, keys = self._sequences(source_m, min(limits.max_reflections, budget.max_depth), budget)
+        reflections = min(int(limits.max_reflections), budget.max_depth)
+        sequences, keys = sequences_from(self.world, self.mirrors, source_m, reflections, budget, self.setup.threads)
         candidates = Candidates.of(self.mirrors, source_m, sequences)
+        diffracts = self.setup.diffraction and budget.max_depth > 0
+        if diffracts:
+            from roomwave.physics.diffraction.paths import diffracted_rays, search_detours
+
+            detours = search_detours(self.world, self.mirrors, source_m, reflections > 0 and budget.max_depth > 1)
+            # There are far more edges than planes, so only a path with nothing but an edge counts as shallow.
+            edge_budget = budget._replace(sure_depth=1) if limits.max_depth is None else budget
 
         def trace(links: slice) -> Rays:
             ends_m = rx_m[links] - self.geometry.origin_m
-            rays = self._solved(source_m, ends_m, candidates, keys, np.tile((0, len(keys)), (len(ends_m), 1)), budget)
+            rays = self._reflected(source_m, ends_m, candidates, keys, _all_of(keys, ends_m), budget)
+            sure = (rays.depth <= budget.sure_depth) | (rays.identity == 0)
+            if diffracts:
+                strongest = np.zeros(len(ends_m))
+                np.maximum.at(strongest, rays.link, _power(rays))
+                ranges = _all_of(detours.keys, ends_m)
+                bent = diffracted_rays(
+                    self.world, self.mirrors, detours, source_m, ends_m, ranges, edge_budget, strongest
+                )
+                rays, sure = Rays.joined([rays, bent]), np.concatenate([sure, bent.depth <= edge_budget.sure_depth])
+            power = _power(rays)
             if limits.max_depth is None:
-                rays = _without_faint(rays, budget)
+                kept = sure | _among_strongest(rays.link, power, budget.floor)
+            else:
+                kept = ~_touches_a_wall(rays, tx_m, rx_m[links])
+            kept &= power > NOTHING
+            rays = rays if kept.all() else rays.take(np.flatnonzero(kept))
             return rays._replace(link=rays.link + links.start)
 
-        for first in range(0, len(rx_m), _LINKS_PER_BATCH):
-            last = min(first + _LINKS_PER_BATCH, len(rx_m))
-            yield last, self._in_chunks(trace, first, last)
+        yield from _in_batches(trace, len(rx_m), self.setup.threads)
 
     def snap(
         self,
@@ -52,20 +70,37 @@ class Engine:
         link: np.ndarray,  # [proposals]
         faces: np.ndarray,  # [proposals, steps]: the scene's triangles that reflect, in order; -1 is skipped
         max_depth: int | None = None,
+        edge_slot: np.ndarray | None = None,  # [proposals]: how many reflections precede an edge; -1 for no edge
+        edge_points_m: np.ndarray | None = None,  # [proposals, 3]: a point on or near that edge
     ) -> Rays:
         """The exact paths off the planes of these faces, with the walls that they cross. Each comes once."""
         planes = np.full((len(faces), max(faces.shape[1], 1)), -1, np.int32)
         planes[:, : faces.shape[1]] = self._plane_of_scene_face[faces]
-        planes = np.take_along_axis(planes, np.argsort(planes < 0, axis=1, kind="stable"), axis=1)
-        keys, depth = sequence_keys(self.mirrors, planes), _ANY_DEPTH if max_depth is None else max_depth
-        order = np.lexsort((keys, link))
-        order = order[(planes[order] >= 0).sum(axis=1) <= depth]
-        order = order[(np.diff(link[order], prepend=-1) != 0) | (keys[order] != np.roll(keys[order], 1))]
-        counts = np.bincount(link[order], minlength=len(rx_m))
-        ranges = np.column_stack([starts(counts), np.cumsum(counts)])
+        planes, depth = _closed_up(planes), _ANY_DEPTH if max_depth is None else int(max_depth)
+        bends = np.zeros(len(link), bool) if edge_slot is None else edge_slot >= 0
+        allowed, budget = (planes >= 0).sum(axis=1) + bends <= depth, Budget(depth, depth, 0.0)
         source_m, ends_m = tx_m - self.geometry.origin_m, rx_m - self.geometry.origin_m
-        candidates = Candidates.of(self.mirrors, source_m, planes[order])
-        return self._solved(source_m, ends_m, candidates, keys[order], ranges, Budget(depth, depth, 0.0))
+
+        keys, chosen = sequence_keys(self.mirrors, planes), np.flatnonzero(allowed & ~bends)
+        chosen = chosen[first_of_each(link[chosen], keys[chosen])]
+        candidates = Candidates.of(self.mirrors, source_m, planes[chosen])
+        rays = self._reflected(source_m, ends_m, candidates, keys[chosen], _own(link[chosen], ends_m), budget)
+        if edge_slot is not None and edge_points_m is not None and bends.any():
+            from roomwave.physics.diffraction.edges import nearest_edges
+            from roomwave.physics.diffraction.paths import Detours, diffracted_rays
+
+            chosen = np.flatnonzero(allowed & bends)
+            chosen = chosen[np.argsort(link[chosen], kind="stable")]
+            edge = nearest_edges(self.geometry, edge_points_m[chosen] - self.geometry.origin_m)
+            chosen, edge = chosen[edge >= 0], edge[edge >= 0]
+            early = np.arange(planes.shape[1]) < edge_slot[chosen, None]
+            sides = np.where(early, planes[chosen], -1), _closed_up(np.where(early, -1, planes[chosen]))
+            detours, ranges = Detours.of(self.world, self.mirrors, source_m, edge, *sides), _own(link[chosen], ends_m)
+            bent = diffracted_rays(
+                self.world, self.mirrors, detours, source_m, ends_m, ranges, budget, np.zeros(len(rx_m))
+            )
+            rays = Rays.joined([rays, bent])
+        return rays.take(np.flatnonzero(_power(rays) > NOTHING))
 
     @cached_property
     def _plane_of_scene_face(self) -> np.ndarray:
@@ -73,26 +108,7 @@ class Engine:
         planes[self.geometry.faces] = self.mirrors.of_face
         return planes
 
-    def _sequences(self, source_m: np.ndarray, reflections: int, budget: Budget) -> tuple[np.ndarray, np.ndarray]:
-        planes = len(self.mirrors.equations)
-        if planes * (planes - 1) ** (reflections - 1) <= _MAX_LISTED if reflections and planes else True:
-            if reflections not in self._listed:
-                self._listed[reflections] = proposals.distinct(
-                    self.mirrors, proposals.every_sequence(planes, reflections)
-                )
-            return self._listed[reflections]
-        fan = proposals.Fan(tuple(source_m), _RAYS, _FLAT, reflections, budget)
-        return proposals.distinct(self.mirrors, proposals.proposed(self.world, self.mirrors, fan, self.setup.threads))
-
-    def _in_chunks(self, trace: Callable[[slice], Rays], first: int, last: int) -> Rays:
-        threads = self.setup.threads
-        size = min(_MAX_LINKS_PER_CHUNK, math.ceil((last - first) / (2 * threads - 1 if threads == 1 else 2 * threads)))
-        chunks = [slice(start, min(start + size, last)) for start in range(first, last, size)]
-        parts: dict[int, Rays] = {}
-        run_chunks(lambda chunk, worker: parts.__setitem__(chunk, trace(chunks[chunk])), len(chunks), threads)
-        return Rays.joined([parts[chunk] for chunk in range(len(chunks))])
-
-    def _solved(
+    def _reflected(
         self,
         source_m: np.ndarray,
         ends_m: np.ndarray,
@@ -101,34 +117,14 @@ class Engine:
         ranges: np.ndarray,
         budget: Budget,
     ) -> Rays:
-        surfaces, turns = self.world.surfaces, Turns.empty(candidates.planes.shape[1])
-        ends_m = np.ascontiguousarray(ends_m)
+        given = self.world.surfaces, self.mirrors, candidates, tuple(source_m), np.ascontiguousarray(ends_m), ranges
+        turns, usual = Turns.empty(candidates.planes.shape[1]), 1024 if budget.floor else 128
         courses = Courses.written_by(
-            lambda room: solve(
-                surfaces, self.mirrors, candidates, tuple(source_m), ends_m, ranges, budget, turns, room
-            ),
-            1024
-            + min(int(np.diff(ranges).sum()), (64 if budget.sure_depth == budget.max_depth else 1024) * len(ends_m)),
+            lambda room: solve(*given, budget, turns, room), 256 + min(int(np.diff(ranges).sum()), usual * len(ends_m))
         )
-        arrival, transfer = transfers(surfaces, self.mirrors, courses)
-        carries = np.abs(transfer).max(axis=(1, 2)) ** 2 > NOTHING
-        transfer *= (self.world.wavelength_m / (4 * np.pi * courses.length_m))[:, None, None]
-        rays = Rays(
-            courses.link,
-            courses.length_m,
-            courses.departure,
-            arrival,
-            transfer,
-            keys[courses.candidate],
-            courses.depth,
-            courses.interactions,
-            courses.points_m + self.geometry.origin_m,
-            self.geometry.faces[courses.faces],
-        )
-        return rays if carries.all() else rays.take(np.flatnonzero(carries))
-
-
-_FLAT = 0.5
+        rays = with_fields(self.world, self.mirrors, courses, keys)
+        rays.transfer[...] *= (self.world.wavelength_m / (4 * np.pi * rays.length_m))[:, None, None]
+        return rays
 
 
 def _budget(limits: PathLimits) -> Budget:
@@ -137,10 +133,52 @@ def _budget(limits: PathLimits) -> Budget:
     return Budget(int(limits.max_depth), int(limits.max_depth), 0.0)
 
 
-def _without_faint(rays: Rays, budget: Budget) -> Rays:
-    """Keep direct and shallow paths, and the deep ones that matter. No antenna and neither end has a say."""
-    power = (rays.transfer.real**2 + rays.transfer.imag**2).sum(axis=(1, 2))
-    order = np.lexsort((-power, rays.link))
-    first = starts(np.bincount(rays.link))[rays.link[order]]
-    strong = (np.arange(len(order)) - first < DEEP_COUNT) & (power[order] >= budget.floor * power[order[first]])
-    return rays.take(order[strong | (rays.depth[order] <= budget.sure_depth) | (rays.identity[order] == 0)])
+def _in_batches(trace: Callable[[slice], Rays], links: int, threads: int) -> Iterator[tuple[int, Rays]]:
+    for first in range(0, links, _LINKS_PER_THREAD * threads):
+        last = min(first + _LINKS_PER_THREAD * threads, links)
+        size = math.ceil((last - first) / (1 if threads == 1 else _CHUNKS_PER_THREAD * threads))
+        chunks = [slice(start, min(start + size, last)) for start in range(first, last, size)]
+        yield last, _traced(trace, chunks, threads)
+
+
+def _traced(trace: Callable[[slice], Rays], chunks: list[slice], threads: int) -> Rays:
+    parts: dict[int, Rays] = {}
+    run_chunks(lambda chunk, worker: parts.update({chunk: trace(chunks[chunk])}), len(chunks), threads)
+    return Rays.joined([parts[chunk] for chunk in range(len(chunks))])
+
+
+def _all_of(keys: np.ndarray, ends_m: np.ndarray) -> np.ndarray:  # [links, 2]
+    """The range of candidates for each link, where each tries all."""
+    return np.tile((0, len(keys)), (len(ends_m), 1))
+
+
+def _own(sorted_links: np.ndarray, ends_m: np.ndarray) -> np.ndarray:  # [links, 2]
+    """The range of candidates for each link, where each candidate is for one."""
+    return np.searchsorted(sorted_links, np.arange(len(ends_m))[:, None] + (0, 1))
+
+
+def _closed_up(planes: np.ndarray) -> np.ndarray:
+    return np.take_along_axis(planes, np.argsort(planes < 0, axis=1, kind="stable"), axis=1)
+
+
+def _power(rays: Rays) -> np.ndarray:
+    """The mean over both polarisations, so that no antenna and neither end has a say in which paths are kept."""
+    parts = rays.transfer.view(float).reshape(-1, 8)
+    return np.einsum("ij,ij->i", parts, parts) / 2
+
+
+def _among_strongest(links: np.ndarray, power: np.ndarray, floor: float) -> np.ndarray:
+    order = np.lexsort((-power, links))
+    first, strong = starts(np.bincount(links))[links[order]], np.empty(len(order), bool)
+    strong[order] = (np.arange(len(order)) - first < DEEP_COUNT) & (power[order] >= floor * power[order[first]])
+    return strong
+
+
+def _touches_a_wall(rays: Rays, tx_m: np.ndarray, rx_m: np.ndarray) -> np.ndarray:
+    """Sionna drops a path that meets a sheet within 1 cm of an antenna, which is then inside that wall."""
+    touches, met = np.zeros(len(rays.link), bool), np.flatnonzero(rays.depth)
+    first = starts(rays.depth)[met]
+    for vertex, end_m in ((first, tx_m), (first + rays.depth[met] - 1, rx_m.take(rays.link[met], 0))):
+        apart_m = rays.points_m.take(vertex, 0) - end_m
+        touches[met] |= np.einsum("ij,ij->i", apart_m, apart_m) < _TOUCHING_M**2
+    return touches

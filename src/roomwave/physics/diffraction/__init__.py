@@ -1,0 +1,1 @@
+"""First-order diffraction at edges, by the uniform theory of diffraction (UTD)."""

@@ -14,6 +14,7 @@ MAX_THICKNESS_M = 0.9
 _SKIN_M = 0.05  # two lines nearer than this draw a finish, not a leaf
 _SAME_LINE_M = 0.003
 _SLACK_M = 0.02
+_WELD_M = 0.03
 
 type _Span = tuple[float, float]
 
@@ -23,10 +24,10 @@ def centre_lines(faces: Sequence[Stroke]) -> list[Stroke]:
     strokes = list(faces)
     for _ in range(4):  # each round halves the number of lines in a wall
         paired, rest = _pair_once(strokes)
-        strokes = [*paired, *rest]
+        strokes = _without_scraps([*paired, *rest])
         if not paired:
             break
-    return joined(_without_scraps(strokes), _SLACK_M)
+    return joined(_welded(strokes), _SLACK_M)
 
 
 def _pair_once(strokes: list[Stroke]) -> tuple[list[Stroke], list[Stroke]]:
@@ -64,8 +65,7 @@ def _run_lengths_m(strokes: list[Stroke]) -> list[float]:
     """For each stroke, the length of the smooth curve that it is a piece of."""
     runs = [[index] for index in range(len(strokes))]
     for first, second in neighbours(strokes, _SAME_LINE_M):
-        is_smooth = abs((strokes[first].heading / strokes[second].heading).imag) < math.sin(SMOOTH_RAD)
-        if is_smooth and runs[first] is not runs[second]:
+        if _is_smooth(strokes[first], strokes[second]) and runs[first] is not runs[second]:
             short, long = sorted((runs[first], runs[second]), key=len)
             long += short
             for index in short:
@@ -140,6 +140,25 @@ def _without_scraps(strokes: list[Stroke]) -> list[Stroke]:
     return [*walls, *(stroke for stroke, most_m in zip(lone, longest_m, strict=True) if stroke.length_m > most_m)]
 
 
+def _welded(strokes: list[Stroke]) -> list[Stroke]:
+    """The pieces of a curved wall come from faces that bend at different places, so their ends nearly meet."""
+    ends = [end for stroke in strokes for end in stroke[:2]]
+    points = shapely.points(np.array(ends, complex).view(float).reshape(-1, 2))
+    welds: dict[int, int] = {}
+    for first, second in sorted(shapely.STRtree(points).query(points, "dwithin", _WELD_M).T.tolist()):
+        one, other = strokes[first // 2], strokes[second // 2]
+        is_alike = abs(one.thickness_m - other.thickness_m) < 0.1 * one.thickness_m
+        if is_alike and welds.setdefault(first, first) == first and _is_smooth(one, other):
+            welds.setdefault(second, first)
+    moved = [ends[welds.get(index, index)] for index in range(len(ends))]
+    pieces = zip(strokes, moved[::2], moved[1::2], strict=True)
+    return [stroke._replace(start=start, end=end) for stroke, start, end in pieces if start != end]
+
+
+def _is_smooth(one: Stroke, other: Stroke) -> bool:
+    return abs((one.heading / other.heading).imag) < math.sin(SMOOTH_RAD)
+
+
 def parallel_gaps(strokes: Sequence[Stroke]) -> tuple[float, float] | None:
     """The usual distance from a line to the nearest parallel one, and its usual ratio to their length.
 
@@ -147,11 +166,12 @@ def parallel_gaps(strokes: Sequence[Stroke]) -> tuple[float, float] | None:
     """
     longest = sorted(strokes, key=lambda stroke: -stroke.length_m)[:300]
     starts, ends = np.array([stroke[:2] for stroke in strokes]).T
-    gaps = []
+    gaps, weights = [], []
     for stroke in longest:
         first, second = ((points - stroke.at(stroke.length_m / 2)) / stroke.heading for points in (starts, ends))
         aside = np.abs(first.imag)
         beside = (first.real * second.real <= 0) & (np.abs((second - first).imag) < 0.02 * np.abs(second - first))
         if (beside := beside & (aside > 1e-4 * stroke.length_m)).any():
             gaps.append((aside[beside].min(), aside[beside].min() / stroke.length_m))
-    return tuple(np.median(gaps, axis=0).tolist()) if gaps else None
+            weights.append(stroke.length_m)
+    return tuple(np.quantile(gaps, 0.5, axis=0, weights=weights, method="inverted_cdf").tolist()) if gaps else None

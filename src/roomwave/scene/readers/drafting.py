@@ -1,6 +1,5 @@
 """What the readers of 2D files share: units, guessed materials, and the heights that a plan does not give."""
 
-import math
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -8,7 +7,8 @@ from typing import Any
 import shapely
 from pydantic import ValidationError
 
-from roomwave.errors import InputError, unknown
+from roomwave.errors import InputError
+from roomwave.scene.frame import UNITS_M, metres_per_unit
 from roomwave.scene.labels import material_for
 from roomwave.scene.materials import MATERIALS
 from roomwave.scene.overrides import Overrides
@@ -19,10 +19,8 @@ from roomwave.scene.plan.model import DEFAULT_HEIGHT_M
 from roomwave.scene.plan.pairing import parallel_gaps
 from roomwave.scene.plan.strokes import Stroke, as_lines, runs
 from roomwave.scene.scene import Scene
-from roomwave.tables import LENGTH_UNITS_M
 
 MAX_LINES = 200_000
-_UNITS = ("m", "cm", "mm", "in", "ft")
 
 
 class Draft:
@@ -89,33 +87,23 @@ class Draft:
         x0, y0, x1, y1 = shapely.total_bounds(as_lines(strokes))
         span, gaps = max(x1 - x0, y1 - y0), parallel_gaps(strokes)
         if given is not None:
-            if span * (unit_m := metres_per(given)) > MAX_SPAN_M:
+            if span * (unit_m := metres_per_unit(given)) > MAX_SPAN_M:
                 raise InputError(
                     f"In {given}, {self.path} spans {span * unit_m:,.0f} m; the limit is {MAX_SPAN_M:,.0f} m. "
                     "Check the units."
                 )
             return unit_m
-        if stated and _is_possible(span, gaps, metres_per(stated)):
-            return metres_per(stated)
-        likely = [unit for unit in _UNITS if _is_likely(span, gaps, metres_per(unit))]
+        if stated and _is_possible(span, gaps, metres_per_unit(stated)):
+            return metres_per_unit(stated)
+        likely = [unit for unit in UNITS_M if _is_likely(span, gaps, metres_per_unit(unit))]
         if len(likely) == 1:
             self.notes.append(f"Lengths are taken to be in {likely[0]}: no other unit gives a plausible building.")
-            return metres_per(likely[0])
-        readings = " or ".join(f"{span * metres_per(unit):.3g} m in {unit}" for unit in likely)
+            return metres_per_unit(likely[0])
+        readings = " or ".join(f"{span * metres_per_unit(unit):.3g} m in {unit}" for unit in likely)
         raise InputError(
             f"The walls in {self.path} span {span:g} units, which is {readings or 'no plausible building'}. "
             "Give the unit: --units mm, or units='mm' in Python."
         )
-
-
-def metres_per(unit: str | float) -> float:
-    try:
-        unit_m = LENGTH_UNITS_M.get(str(unit).strip().lower()) or float(unit)
-    except ValueError:
-        unit_m = math.nan
-    if not 0 < unit_m < math.inf:
-        raise unknown("unit", unit, _UNITS, "Or give metres per unit.")
-    return unit_m
 
 
 def _is_possible(span: float, gaps: tuple[float, float] | None, unit_m: float) -> bool:

@@ -61,8 +61,10 @@ def _label(name: str) -> str | None:
     """What a layer or a block holds: a label, "notes", or None if its name does not say."""
     if _NOTES.search(name):
         return "notes"
-    is_wall = _WALL_WORDS.search(name) or material_for(name).basis == "substance"
-    return label_for(name) or ("wall" if is_wall else None)
+    if label := label_for(name) or ("wall" if _WALL_WORDS.search(name) else None):
+        return label
+    guess = material_for(name)
+    return None if guess.basis != "substance" else "window" if guess.material.name == "glass" else "wall"
 
 
 def _wall_layers(lines: list[Line], given: str | Sequence[str] | None, draft: Draft) -> set[str]:

@@ -83,18 +83,19 @@ def _drawn(entity: Any) -> Iterator[Line]:
         for part in entity.virtual_entities():
             yield from (line._replace(layer=layer) for line in _drawn(part))
     elif kind in ("HATCH", "MPOLYGON"):
-        yield from (Line(_flattened(edge), layer, is_fill=True) for edge in paths.from_hatch(entity) if len(edge))
+        yield from (Line(_flattened(edge), layer, is_fill=True) for edge in paths.from_hatch(entity))
     elif kind in _CURVES and not (kind == "POLYLINE" and (entity.is_poly_face_mesh or entity.is_polygon_mesh)):
-        if len(curve := paths.make_path(entity)):
-            yield Line(_flattened(curve), layer, _width(entity))
+        yield Line(_flattened(paths.make_path(entity)), layer, _width(entity))
 
 
 def _flattened(curve: Any) -> np.ndarray:
+    if not len(curve):
+        return np.empty((0, 2))
     size = np.ptp([point.xyz for point in curve.control_vertices()], axis=0).max()
     return np.array([point.xyz[:2] for point in curve.flattening(max(size, 1e-6) / 1000, segments=8)])
 
 
 def _width(entity: Any) -> float:
-    if entity.dxftype() == "LWPOLYLINE":
+    if entity.dxftype() == "LWPOLYLINE" and len(entity):
         return entity.dxf.const_width or min(entity[0][2:4])
     return entity.dxf.default_start_width if entity.dxftype() == "POLYLINE" else 0.0

@@ -53,7 +53,7 @@ class _Sheet:
         # The ink across a line, in pixels, if the line runs through the middle of the window.
         self.weights = ndimage.uniform_filter(cover, 7) * 7
         on_lines = self.weights[skeleton_of(ink)]
-        pen_m = np.quantile(on_lines, 0.25) * pixel_m if len(on_lines) else 0
+        pen_m = float(np.quantile(on_lines, 0.25)) * pixel_m if len(on_lines) else 0
         self.pen_m = min(pen_m, max(0.035, 1.3 * image_pixel_m))
         self.least = max(MIN_WALL_M, 1.9 * self.pen_m) / pixel_m
         self.solid = wider_than(ink & (cover > 0.5), self.least - 0.01)
@@ -65,7 +65,8 @@ class _Sheet:
         beside = others.count(grown(main, _ALONGSIDE_M / pixel_m)) > 0.8 * others.areas
         touching = others.count(grown(main, 2)) > 0.1 * others.areas
         self.ink = ink & ~grown(others.only(beside & ~touching), 1)
-        bands = self.solid | (hollow & grown(self.ink, self.least)) if self.is_solid_style else self._filled(self.ink)
+        attached = others.only(~beside & (others.count(grown(main, 0.1 / pixel_m)) > 0))
+        bands = self.solid | attached if self.is_solid_style else self._filled(self.ink)
         self.bands = closed(bands, 4)
 
     def _length(self, mask: np.ndarray) -> int:
@@ -94,9 +95,10 @@ class _Sheet:
         if _length_m(bands) < 0.3 * _length_m(long):  # a sketch, all in single lines
             bold = self._as_bold(lines, long)
             return joined([*bands, *_building([line for line in bold if line.length_m > 0.4], None)], 0.25)
-        if not self.is_solid_style and bands:
-            bands += self._partitions(long, bands)
-        return joined(bands, 0.15)
+        if not bands:
+            return []
+        partitions = [] if self.is_solid_style else self._partitions(long, bands)
+        return joined([*bands, *partitions, *_links([line for line in lines if line not in partitions], bands)], 0.15)
 
     def _along(self, picture: np.ndarray, stroke: Stroke) -> np.ndarray:
         """A picture's values under a stroke, a pixel apart."""
@@ -135,6 +137,21 @@ class _Sheet:
                 if high_m - low_m > 0.4 and shapely.centroid(as_lines([window])[0]).distance(rim) < 0.4:
                     found.append(window)
         return found
+
+
+def _links(lines: list[Stroke], walls: list[Stroke]) -> list[Stroke]:
+    """The single lines that carry a wall on to the next: a window, or a stretch whose other line is lost."""
+    index, found = shapely.STRtree(as_lines(walls)), []
+    for line in lines:
+        near = [index.query(shapely.points(as_point(end)), "dwithin", 0.3) for end in line[:2]]
+        middle = line.at(line.length_m / 2)
+        if all(map(len, near)) and not len(index.query(shapely.points(as_point(middle)), "dwithin", 0.2)):
+            in_line = [walls[wall] for wall in np.concatenate(near) if abs(walls[wall].local(middle).imag) < 0.2]
+            in_line = [wall for wall in in_line if abs((wall.heading / line.heading).imag) < 0.1]
+            # Of two lines side by side, one is enough.
+            if in_line and all(abs(middle - link.at(link.length_m / 2)) > 0.4 for link in found):
+                found.append(line._replace(thickness_m=in_line[0].thickness_m))
+    return found
 
 
 def _length_m(strokes: list[Stroke]) -> float:

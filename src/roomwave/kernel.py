@@ -43,7 +43,7 @@ def allocating_kernel[F: Callable[..., Any]](function: F) -> F:
 
 
 def _stamped(function: Any) -> Any:
-    # numba sees edits only to a kernel's own file. It names cache files after the function, so the name carries the rest.
+    # numba sees edits only to a kernel's own file. Cache files are named after the function: that carries the rest.
     function.__qualname__ += f"_{_imported_stamp(function.__module__):08x}"
     return function
 

@@ -18,8 +18,8 @@ from roomwave.scene.packing import packed, unpacked
 from roomwave.scene.scene import Scene
 
 KIND = "hybrid"
-# Noisier than `reference`: a label's noise is independent of the input's, so more buildings serve better than more rays.
-LABEL_EFFORT = replace(EFFORTS["reference"], rays=30, thick_m=0.1, thin_m=0.1, tolerance=0.01)
+# Noisier than `reference`: a label's noise is independent of the input's, so buildings count for more than rays.
+LABEL_EFFORT = replace(EFFORTS["reference"], rays=40, thick_m=0.1, thin_m=0.1, tolerance=0.01)
 _MAX_CELLS = 60_000
 _LARGE_M2 = 900  # larger buildings cost more to label, and are kept less often in proportion
 

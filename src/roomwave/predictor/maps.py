@@ -17,7 +17,7 @@ from roomwave.results.radio_map import RadioMap
 RECEIVER_HEIGHT_M = 1.2
 MAX_CELLS = 16_000_000  # 800 x 800 m at 0.2 m
 MAX_CELLS_IN_ALL = 1_000_000_000  # over all transmitters: 4 GB
-CELL_LIMITS_M = (0.01, 10.0)
+MIN_CELL_M, MAX_CELL_M = 0.01, 10.0
 _POINT_CELL_M, _POINT_LAYER_M = 0.2, 0.1
 
 
@@ -115,9 +115,9 @@ class MapViews(PredictorBase):
     def _grid(self, tx_m: np.ndarray, z_m: float | None, cell_m: float, bounds_m: Sequence[float] | None) -> Grid:
         if not len(tx_m):
             raise InputError("tx_m holds no transmitter. Give at least one (x, y, z).")
-        if not CELL_LIMITS_M[0] <= cell_m <= CELL_LIMITS_M[1]:
+        if not MIN_CELL_M <= cell_m <= MAX_CELL_M:
             raise InputError(
-                f"A cell of {cell_m:g} m is outside {CELL_LIMITS_M[0]:g} to {CELL_LIMITS_M[1]:g} m. Give its side in metres."
+                f"A cell of {cell_m:g} m is outside {MIN_CELL_M:g} to {MAX_CELL_M:g} m. Give it in metres."
             )
         grid = Grid.covering(self._bounds_m(tx_m, bounds_m), self._height_m(tx_m, z_m), cell_m)
         limit = min(MAX_CELLS, MAX_CELLS_IN_ALL // len(tx_m))

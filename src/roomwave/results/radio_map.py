@@ -52,7 +52,7 @@ class RadioMap:
         return self.gain_db.reshape(-1, *self.grid.shape).max(axis=0)
 
     def __repr__(self) -> str:
-        return f"<RadioMap {self.gain_db.shape} of {self.cell_m:g} m cells at z = {self.z_m:g} m, {self.frequency_hz / 1e9:g} GHz>"
+        return f"<RadioMap {self.gain_db.shape} of {self.cell_m:g} m cells at z = {self.z_m:g} m>"
 
     def plot(self, power_dbm: float | None = None, limits: tuple[float, float] | None = None) -> Figure:
         """A picture of the strongest gain, or of the received power if the transmit power is given."""

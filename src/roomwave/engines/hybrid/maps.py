@@ -57,4 +57,8 @@ def windows(bounds_m: np.ndarray, grid: Grid) -> Iterator[tuple[Grid, tuple[slic
                 (last - first).tolist(),
             )
             window = replace(grid, x0_m=x0_m, y0_m=y0_m, rows=rows, columns=columns)
-            yield window, tuple(map(slice, begin - first, end - first)), tuple(map(slice, begin, end))
+            yield window, _slices(begin - first, end - first), _slices(begin, end)
+
+
+def _slices(begin: np.ndarray, end: np.ndarray) -> tuple[slice, slice]:
+    return slice(begin[0], end[0]), slice(begin[1], end[1])

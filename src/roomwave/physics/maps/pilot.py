@@ -23,12 +23,12 @@ from roomwave.results.grid import Grid
 _WEAKEST_DB = -118.0  # no rays are spent on making weaker areas exact
 _OUTDOOR_INTEREST = 0.1
 _MAX_AREA_M2 = 100_000  # a wider scene is mostly open ground
-_FIRST_WINDOW, _FIRST_SPLITS = 1e-6, 3
-_WINDOW, _WINDOW_LOCALITY, _SPLITS = 0.007, 0.4, 12
+_FIRST_WINDOW, _FIRST_BRANCHES = 1e-6, 4.0
+_WINDOW, _WINDOW_LOCALITY, _BRANCHES = 0.014, 0.4, 64.0
 _RAYS_PER_TRIAL_RAY = 7
 _MAX_TRIAL_RAYS = 200_000
 _STANDARD_SPREAD = 0.16  # the relative noise in a coarse cell that a standard map's rays leave
-_MAX_CASTS_PER_M2 = 800
+_MAX_CASTS, _MAX_CASTS_PER_M2 = 2e6, 800  # together they bound the time that the hardest case takes
 
 
 class Pilot:
@@ -63,7 +63,7 @@ class Pilot:
         known = self.weakest + direct_gain(self.world, self.patterns, tx_m, self.plane, nothing, 1e9, 1, self.threads)
         # Gain times squared distance is on the scale of a ray's own power.
         usual_m2 = math.exp(np.log((self.x_m - tx_m[0]) ** 2 + (self.y_m - tx_m[1]) ** 2 + 4).mean())
-        guide = Guide(self.plane, np.full((1, 1), _FIRST_WINDOW), np.zeros((1, 1)), _FIRST_SPLITS, self.scattering)
+        guide = Guide(self.plane, np.full((1, 1), _FIRST_WINDOW), np.zeros((1, 1)), _FIRST_BRANCHES, self.scattering)
         density, rays = unaimed(), 1.5 * self.area_m2
         first = probe(launch_of(0.4 * self.area_m2, density, 0.37), guide).tally(self.layer, self.shape)
         reflected = blurred(first[THICK])
@@ -85,7 +85,7 @@ class Pilot:
     def _standard_rays(self, report: np.ndarray, spread: float) -> float:
         """Cases differ a hundredfold in the rays that one error takes. Noise falls as rays^-0.4."""
         needed = len(report) * self.plane.cell_m * (spread / _STANDARD_SPREAD) ** 2.5
-        affordable = _MAX_CASTS_PER_M2 * self.area_m2 / float(report[:, 3].mean())
+        affordable = (_MAX_CASTS + _MAX_CASTS_PER_M2 * self.area_m2) / float(report[:, 3].mean())
         return min(max(needed, 1000 + 3 * self.area_m2), affordable)
 
     def _guide(self, reflected: np.ndarray, known: np.ndarray, usual_m2: float) -> Guide:
@@ -96,7 +96,7 @@ class Pilot:
         gain = reflected + 0.01 * blurred(blurred(reflected)) + known
         usual = math.exp(_mean(np.log(gain), self.interest))
         window = _WINDOW * usual_m2 * usual * (gain / usual) ** _WINDOW_LOCALITY
-        return Guide(self.plane, window, np.sqrt(self.interest) / gain, _SPLITS, self.scattering)
+        return Guide(self.plane, window, np.sqrt(self.interest) / gain, _BRANCHES, self.scattering)
 
 
 def _mean(values: np.ndarray, weights: np.ndarray) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 
 from roomwave.kernel import run_chunks
 from roomwave.physics.maps.patterns import Patterns
-from roomwave.physics.maps.rays import PENDING_SHAPE, VARIANCE, THICK, THIN, Guide, Launch, Layer, follow
+from roomwave.physics.maps.rays import PENDING_SHAPE, THICK, THIN, VARIANCE, Guide, Launch, Layer, follow
 from roomwave.physics.vectors import Vector
 from roomwave.physics.world import World
 
@@ -17,7 +17,7 @@ _TALLY_BYTES = 1 << 29  # for all threads together
 
 @dataclass(frozen=True)
 class Probe:
-    """Rays from one transmitter, aimed for one height. How they fly depends on the building, never on the map's crop."""
+    """Rays from one transmitter, aimed for one height. How they fly never depends on the map's crop."""
 
     world: World
     patterns: Patterns

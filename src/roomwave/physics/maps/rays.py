@@ -16,7 +16,7 @@ from roomwave.physics.world import Surfaces
 # Rays leave in fans, each a Fibonacci lattice over one slice of azimuth, taken from bottom to top.
 FAN_RAYS, _FAN_STRIDE = 144, 89
 MAX_DEPTH = 250
-PENDING_SHAPE = (MAX_DEPTH + 2, 16)
+PENDING_SHAPE = (MAX_DEPTH + 2, 17)
 THICK, THIN, VARIANCE = range(3)  # the channels of a tally
 
 
@@ -36,7 +36,7 @@ class Guide(NamedTuple):
     plane: Plane
     window: np.ndarray  # [rows, columns]: a ray with less power than this survives only in proportion
     inverse_gain: np.ndarray  # [rows, columns]: what a track there is worth, since errors count in dB
-    split_reflections: int  # until then, a ray may both reflect and pass
+    branches: float  # how many rays one launch may split into; without a limit they explode inside solid walls
     scattering: bool
 
 
@@ -75,8 +75,14 @@ def _clipped(enter: float, leave: float, start: float, rate: float, low: float, 
 
 @inlined
 def _add_track(
-    tally: np.ndarray, layer: Layer, start_m: Vector, direction: Vector, span_m: tuple[float, float], weight: float, jitter: float
-) -> None:  # fmt: skip
+    tally: np.ndarray,
+    layer: Layer,
+    start_m: Vector,
+    direction: Vector,
+    span_m: tuple[float, float],
+    weight: float,
+    jitter: float,
+) -> None:
     plane, (rows, columns, _) = layer.plane, tally.shape
     per_m = 1 / plane.cell_m
     x, y, z_m = (start_m[0] - plane.x0_m) * per_m, (start_m[1] - plane.y0_m) * per_m, start_m[2] - plane.z_m
@@ -121,14 +127,26 @@ def _scrambled(state: int) -> tuple[int, float]:
 
 
 @inlined
-def _put(
-    slot: np.ndarray, start_m: Vector, direction: Vector, field: Field, luck: float, depth: int, bounces: int
-) -> None:
+def _shared_out(branches: float, back: float, on: float) -> tuple[float, float]:
+    """Share a ray's branches between its reflected and its passing part. A part with less than one plays roulette.
+
+    `back` and `on` are the parts' powers in windows, which is as many branches as each can use.
+    """
+    if back + on <= branches:
+        return back, on
+    # Sharing in proportion to power would starve the rooms behind walls.
+    share = 1 / (1 + math.sqrt(back / on))
+    branches_on = min(max(share * branches, branches - back), on)
+    return branches - branches_on, branches_on
+
+
+@inlined
+def _put(slot: np.ndarray, start_m: Vector, direction: Vector, field: Field, history: tuple[float, ...]) -> None:
     slot[0], slot[1], slot[2] = start_m
     slot[3], slot[4], slot[5] = direction
     slot[6], slot[7], slot[8] = field[0]
     slot[9], slot[10], slot[11], slot[12] = field[1].real, field[1].imag, field[2].real, field[2].imag
-    slot[13], slot[14], slot[15] = luck, depth, bounces
+    slot[13], slot[14], slot[15], slot[16] = history
 
 
 @kernel
@@ -163,14 +181,20 @@ def follow(
             state, _ = _scrambled(np.uint64(ray) + np.uint64(launch.seed * 2.0**52))
             # One number decides all of a ray's choices, stretched after each. Neighbours then share outcomes evenly.
             luck = (ray * 0.41421356237309515 + launch.seed) % 1
-            _put(pending[0], tx_m, direction, sent(patterns.tx, (rank + fan) % modes, direction), luck, 0, 0)
+            _put(
+                pending[0],
+                tx_m,
+                direction,
+                sent(patterns.tx, (rank + fan) % modes, direction),
+                (luck, guide.branches, 0.0, 0.0),
+            )
             waiting, worth, casts = 1, 0.0, 0
             while waiting:
                 waiting -= 1
                 slot = pending[waiting]
                 start_m, direction = (slot[0], slot[1], slot[2]), (slot[3], slot[4], slot[5])
                 field = (slot[6], slot[7], slot[8]), complex(slot[9], slot[10]), complex(slot[11], slot[12])
-                luck, depth, bounces = slot[13], int(slot[14]), int(slot[15])
+                luck, branches, depth, bounces = slot[13], slot[14], slot[15], slot[16]
                 length_m, face = cast(surfaces.handle, start_m, direction, 1e4)
                 casts += 1
                 state, jitter = _scrambled(state)
@@ -197,17 +221,14 @@ def follow(
                 back, on = kept * (power(back_te) + power(back_tm)), power(on_te) + power(on_tm)
 
                 window = guide.window[_coarse(guide, hit_m)]
-                odds_back, odds_on = min(back / window, 1.0), min(on / window, 1.0)
-                if bounces >= guide.split_reflections and odds_back + odds_on > 1:
-                    # Choosing in proportion to power would starve the rooms behind walls.
-                    lean = math.sqrt(math.sqrt(on / back))
-                    odds_on = min(max(lean / (1 + lean), 1 - odds_back), odds_on)
-                    odds_back = 1 - odds_on
+                branches_back, branches_on = _shared_out(branches, back / window, on / window)
+                odds_back, odds_on = min(branches_back, 1.0), min(branches_on, 1.0)
                 if 1 - luck <= odds_on:
                     gain = 1 / math.sqrt(odds_on)
                     start_m = along(hit_m, facing, -surfaces.offset_m)
                     onward = axis, times(on_te, gain), times(on_tm, gain)
-                    _put(pending[waiting], start_m, direction, onward, 1 - (1 - luck) / odds_on, depth + 1, bounces)
+                    history = 1 - (1 - luck) / odds_on, max(branches_on, 1.0), depth + 1, bounces
+                    _put(pending[waiting], start_m, direction, onward, history)
                     waiting += 1
                 if luck < odds_back:
                     gain = math.sqrt(kept / odds_back)
@@ -224,7 +245,8 @@ def follow(
                             direction, field = _diffuse(
                                 field, direction, facing, surfaces.xpd[slab], chance / diffuse, turn
                             )
-                    _put(pending[waiting], start_m, direction, field, luck / odds_back, depth + 1, bounces + 1)
+                    history = luck / odds_back, max(branches_back, 1.0), depth + 1, bounces + 1
+                    _put(pending[waiting], start_m, direction, field, history)
                     waiting += 1
             if len(report):
                 report[ray, 0], report[ray, 1] = (azimuth + around) / azimuths, (height + up) / heights

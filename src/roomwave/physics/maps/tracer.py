@@ -9,8 +9,8 @@ import numpy as np
 
 from roomwave.physics.maps.direct import direct_gain
 from roomwave.physics.maps.patterns import Patterns
-from roomwave.physics.maps.plane import Plane, local_m
 from roomwave.physics.maps.pilot import Pilot
+from roomwave.physics.maps.plane import Plane, local_m
 from roomwave.physics.maps.probe import Probe
 from roomwave.physics.maps.rays import THICK, VARIANCE, Layer
 from roomwave.physics.maps.walls import Walls

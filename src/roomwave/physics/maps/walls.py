@@ -31,6 +31,7 @@ class Walls:
         _draw(segments, passes[surfaces.slabs[faces]], self.depths, self.passes)
         self.cut = self.passes < 2
         self.depths *= self.cut
+        self.loss = np.log(self.passes.clip(1e-4, 1)) / np.float32(-4)  # from 0 to about 2
         self._cut_cells = np.flatnonzero(self.cut)
 
         self._links = []  # per step: how freely each cell mixes with the one that far to the right, and up

@@ -1,0 +1,1 @@
+"""The hybrid engine's denoiser: its inputs, its network, and running it without PyTorch."""

@@ -32,6 +32,11 @@ def rows_of(path):
         return list(csv.DictReader(file))
 
 
+@pytest.fixture(autouse=True)
+def _small_blocks(monkeypatch):
+    monkeypatch.setattr("roomwave.export.paths._LINKS_PER_BLOCK", 1)
+
+
 def test_npz_holds_everything(links, tmp_path):
     links.save(tmp_path / "links.npz")
     loaded = Paths.load(tmp_path / "links.npz")

@@ -58,6 +58,7 @@ def test_many_transmitters_and_a_spreadsheets_list_without_heights(paths, plan):
         (("--rx", "rx.csv", "-o", "a.npz", "-o", "a.mat"), ".npz"),
         (("--rx", "rx.csv", "-o", "a.png", "--link", "3"), "0 to 2"),
         (("--rx", "rx.csv", "--bandwidth", "80"), "80MHz"),
+        (("--rx", "rx.csv", "--scattering"), "--engine sionna"),
         (("--rx", "3,3,1", "--speed", "1"), "two or more"),
         (("--rx", "rx.csv", "-o", "a.npz", "--deepmimo", "d", "--tx-antenna", "array=4x4"), "itself"),
     ],

@@ -13,7 +13,7 @@ from roomwave import Antenna, InputError, Material, Predictor, Scene
 from roomwave.engines.sionna import llvm
 from roomwave.results.rays import Interaction
 from roomwave.scene.scene import Part
-from roomwave.scene.shapes import upright
+from roomwave.scene.shapes import box, upright
 from roomwave.scene.writers import sionna_xml
 from roomwave.units import to_db
 
@@ -134,6 +134,13 @@ def test_a_transmitter_in_the_plane_gives_a_whole_map_of_the_right_size(rt, room
     )
     assert theirs.shape == (16, 12)
     assert np.median(np.abs(theirs - ours)) < 0.7
+
+
+def test_a_map_has_no_hole_but_inside_metal(rt, rooms):
+    scene = Scene.from_parts([*rooms.parts(), Part(box((6.1, 3.1, 0.5), (7.4, 4.4, 2)), "metal")])
+    gain_db = Predictor(scene, 5.5e9, "sionna").radio_map(TX_M, 1.2, 0.125, quality="draft").gain_db
+    assert (gain_db[25:35, 49:59] == -200).all()
+    assert (gain_db == -200).sum() == 100
 
 
 def test_bad_engine_options_are_named(rt, rooms):

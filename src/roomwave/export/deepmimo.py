@@ -2,13 +2,17 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import ExitStack
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import numpy as np
+from numpy.lib.format import header_data_from_array_1_0, write_array_header_1_0
 
 from roomwave.errors import InputError
+from roomwave.export.paths import blocks
 from roomwave.files import check_writable, written_whole
 from roomwave.results.channels import baseband, link_of_path
 from roomwave.results.paths import Paths
@@ -44,11 +48,31 @@ def save_deepmimo(paths: Paths, folder: str | Path) -> None:
     with written_whole(folder) as draft:
         draft.mkdir()
         for tx in range(transmitters):
-            for key, values in _matrices(paths[tx] if paths.counts.ndim == 2 else paths):
-                np.savez(draft / f"{key}_t000_tx{tx:03d}_r001.npz", allow_pickle=False, **{key: values})
+            _write_transmitter(paths[tx] if paths.counts.ndim == 2 else paths, draft, f"t000_tx{tx:03d}_r001.npz")
         np.savez(draft / "vertices.npz", vertices=np.empty((0, 3), np.float32))
         (draft / "objects.json").write_text("[]", encoding="utf-8")
         (draft / "params.json").write_text(json.dumps(_parameters(paths, transmitters), indent=2), encoding="utf-8")
+
+
+def _write_transmitter(paths: Paths, folder: Path, ending: str) -> None:
+    """The matrices are dense and mostly NaN, gigabytes for many links, so they are compressed as they are made."""
+    widest = int(paths.counts.max(initial=1)), min(int(paths.flat.depth.max(initial=1)), MAX_DIGITS), 3
+    with ExitStack() as stack:
+        files: dict[str, IO[bytes]] = {}
+        for _, _, part in blocks(paths):
+            for key, values in _matrices(part):
+                rows = np.full((len(values), *widest[: values.ndim - 1]), np.nan, values.dtype)
+                rows[tuple(map(slice, values.shape))] = values
+                if key not in files:
+                    archive = stack.enter_context(
+                        ZipFile(folder / f"{key}_{ending}", "w", ZIP_DEFLATED, compresslevel=1)
+                    )
+                    files[key] = stack.enter_context(archive.open(f"{key}.npy", "w", force_zip64=True))
+                    header = header_data_from_array_1_0(rows) | {"shape": (len(paths), *rows.shape[1:])}
+                    write_array_header_1_0(files[key], header)
+                files[key].write(rows.tobytes())
+    np.savez(folder / f"rx_pos_{ending}", rx_pos=paths.rx_m)
+    np.savez(folder / f"tx_pos_{ending}", tx_pos=paths.tx_m[None])
 
 
 def _matrices(paths: Paths) -> Iterator[tuple[str, np.ndarray]]:
@@ -80,8 +104,6 @@ def _matrices(paths: Paths) -> Iterator[tuple[str, np.ndarray]]:
     yield "inter", padded(codes.astype(float), counts, np.nan)
     points_m = (flat.offsets_m[vertices] + paths.tx_m).astype(np.float32)
     yield "inter_pos", padded(points_m, padded(depth, counts), np.nan)
-    yield "rx_pos", paths.rx_m.astype(np.float32)
-    yield "tx_pos", paths.tx_m[None].astype(np.float32)
 
 
 def _parameters(paths: Paths, transmitters: int) -> dict[str, Any]:

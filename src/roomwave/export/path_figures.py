@@ -65,7 +65,7 @@ def draw_profile(axes: Axes, one: Paths, colours: ScalarMappable, bandwidth_hz: 
     floor_db, strongest_db = colours.get_clim()
     shown = one.flat.gain_db >= floor_db
     delay_ns, gain_db = one.flat.delay_ns[shown], one.flat.gain_db[shown]
-    axes.vlines(delay_ns, floor_db, gain_db, colors=colours.to_rgba(gain_db), linewidth=1)
+    axes.vlines(delay_ns, floor_db, gain_db, colors=colours.to_rgba(gain_db).tolist(), linewidth=1)
     axes.scatter(delay_ns, gain_db, s=14, color=colours.to_rgba(gain_db), zorder=3)
     last_ns, top_db = 1.05 * delay_ns.max() + 2, strongest_db
     if bandwidth_hz is not None:

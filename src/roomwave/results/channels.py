@@ -33,9 +33,10 @@ def link_of_path(paths: Paths) -> np.ndarray:  # [paths]: an index into paths.co
     return np.repeat(np.arange(paths.counts.size), paths.counts.ravel())
 
 
-def baseband(paths: Paths) -> np.ndarray:  # [paths, rx port, tx port]
-    """The coefficients of `paths.flat`, with the carrier's phase."""
-    return paths.flat.coefficients * _phasors(-1e-9 * paths.frequency_hz * paths.flat.delay_ns)[:, None, None]
+def baseband(paths: Paths, all_ports: bool = True) -> np.ndarray:  # [paths, rx port, tx port]
+    """The coefficients of `paths.flat`, with the carrier's phase: of all ports, or of the first at each end."""
+    coefficients = paths.flat.coefficients if all_ports else paths.flat.coefficients[:, :1, :1]
+    return coefficients * _phasors(-1e-9 * paths.frequency_hz * paths.flat.delay_ns)[:, None, None]
 
 
 def frequency_response(paths: Paths, offsets_hz: ArrayLike, all_ports: bool = False) -> np.ndarray:
@@ -175,7 +176,7 @@ def _power_mean(paths: Paths, values: np.ndarray) -> np.ndarray:
 
 def _response(paths: Paths, pulse: Pulse, width: int, all_ports: bool) -> np.ndarray:
     ports = paths.flat.coefficients.shape[1:] if all_ports else ()
-    coefficients = baseband(paths) if all_ports else baseband(paths)[:, 0, 0]
+    coefficients = baseband(paths, all_ports)
     sums = _summed(paths, coefficients.reshape(len(coefficients), math.prod(ports)), pulse, width)
     return sums.reshape(*paths.counts.shape, *ports, width)
 

@@ -80,6 +80,10 @@ def command(
     from roomwave.results.channels import checked_bandwidth_hz
     from roomwave.units import checked_frequency_hz
 
+    if scattering and engine != "sionna":
+        raise InputError(
+            f"The {engine} engine traces no diffuse paths. Add --engine sionna, or leave --scattering out."
+        )
     outputs = output or ([] if statistics or taps or deepmimo else [Path("paths.npz")])
     _check_outputs(outputs, statistics, taps, [*tx, *rx])
     if deepmimo:
@@ -113,12 +117,13 @@ def command(
     result["seconds"] = time.perf_counter() - start
 
     if paths is not None:
-        if deepmimo:  # first, since it alone can still refuse
-            paths.save_deepmimo(deepmimo)
-        for path in outputs:
-            _write(paths, predictor.scene, path, link, bandwidth_hz, velocity_m_per_s)
-        if statistics:
-            export.save_statistics(paths, statistics)
+        with common.progress("Writing"):
+            if deepmimo:  # first, since it alone can still refuse
+                paths.save_deepmimo(deepmimo)
+            for path in outputs:
+                _write(paths, predictor.scene, path, link, bandwidth_hz, velocity_m_per_s)
+            if statistics:
+                export.save_statistics(paths, statistics)
         result |= _figures(paths)
         lines.append(_summary(result))
     if taps:

@@ -4,7 +4,8 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import distance_transform_edt
+from PIL import Image, ImageDraw
+from scipy import ndimage
 
 from roomwave.engines import Setup
 from roomwave.engines.sionna.map_antennas import ReceivingSolver, single_array, tabulated
@@ -30,6 +31,7 @@ EFFORTS = {
 }
 # Sionna scores a ray only where it crosses the plane, which hardly any do from a transmitter nearer to it than this.
 MIN_PLANE_GAP_M = 0.1
+_METAL_S_PER_M = 1e4
 _RAYS_PER_PASS = 10_000_000
 
 
@@ -48,10 +50,13 @@ class Engine:
                 self._solver = ReceivingSolver(tabulated(setup.rx_antenna, wavelength_m, transmitting=False))
 
     def gain_db(self, tx_m: np.ndarray, grid: Grid, quality: str) -> np.ndarray:  # [rows, columns], float32
-        """A cell that no ray reached takes the gain of the nearest that one did."""
+        """A cell that no ray reached takes the gain of the nearest that one did, unless metal shuts it in."""
         gain = self.traced_gain(tx_m, grid, *self.effort(quality, grid.cell_m))
-        if gain.any():
-            gain = gain[tuple(distance_transform_edt(gain == 0, return_distances=False, return_indices=True))]
+        if gain.any() and not gain.all():
+            spaces, _ = ndimage.label(~self._opaque_cells(grid))
+            shut_in = (spaces > 0) & (np.bincount(spaces.ravel(), gain.ravel())[spaces] == 0)
+            nearest = ndimage.distance_transform_edt(gain == 0, return_distances=False, return_indices=True)
+            gain = np.where(shut_in, 0, gain[tuple(nearest)])
         return np.minimum(to_db(gain), 0).astype(np.float32)
 
     def effort(self, quality: str, cell_m: float) -> tuple[int, int]:
@@ -87,6 +92,17 @@ class Engine:
                     )
                     gain += np.nan_to_num(traced.path_gain.numpy()[0], posinf=0) / passes
         return gain
+
+    def _opaque_cells(self, grid: Grid) -> np.ndarray:  # [rows, columns], bool
+        scene, frequency_hz = self._setup.scene, self._setup.frequency_hz
+        opaque = [it.absorbs or it.properties(frequency_hz)[1] >= _METAL_S_PER_M for it in scene.materials]
+        lines_m, faces = scene.cut(grid.z_m)
+        lines_m = lines_m[np.array(opaque, bool)[scene.material_ids[faces]]]
+        image = Image.new("1", (grid.columns, grid.rows))
+        draw = ImageDraw.Draw(image)
+        for line in np.floor((lines_m - (grid.x0_m, grid.y0_m)) / grid.cell_m).reshape(-1, 4).tolist():
+            draw.line(line, fill=1)
+        return np.array(image)
 
     def _plane_z_m(self, tx_m: np.ndarray, z_m: float) -> float:
         if abs(z_m - tx_m[2]) >= MIN_PLANE_GAP_M:

@@ -28,6 +28,8 @@ class _Solver(rt.PathSolver):
     buffer grows until they fit, and the tables stay far larger than it, which makes the second loss rare.
     """
 
+    _candidate_generator: Any
+
     def __init__(self) -> None:
         super().__init__(deterministic=True)
         self._generate, self._candidate_generator = self._candidate_generator, self._all_candidates

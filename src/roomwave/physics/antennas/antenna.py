@@ -152,8 +152,8 @@ class Antenna:
         fields = dict(fields)
         try:
             if isinstance(pattern := fields.get("pattern"), dict):
-                cuts = {name: tuple(map(tuple, pattern[name])) for name in ("horizontal", "vertical")}
-                fields["pattern"] = MeasuredPattern(**pattern | cuts)
+                horizontal, vertical = (tuple(map(tuple, pattern[name])) for name in ("horizontal", "vertical"))
+                fields["pattern"] = MeasuredPattern(pattern["name"], pattern["peak_dbi"], horizontal, vertical)
             if fields.get("weights") is not None:
                 fields["weights"] = [complex(*pair) for pair in fields["weights"]]
             return cls(**fields)
@@ -171,7 +171,8 @@ def _checked_pattern(pattern: object) -> str | MeasuredPattern:
 
 def _numbers(name: str, values: Any, kind: type) -> np.ndarray:
     try:
-        if np.isfinite(numbers := np.array(values, dtype=kind)).all():
+        numbers: np.ndarray = np.array(values, dtype=kind)
+        if np.isfinite(numbers).all():
             return numbers
     except TypeError, ValueError:
         pass

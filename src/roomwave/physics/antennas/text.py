@@ -28,7 +28,7 @@ def as_antenna(antenna: Antenna | str | Path) -> Antenna:
         return Antenna.from_msi(antenna)
     if not isinstance(antenna, str):
         raise InputError(f"An antenna cannot be a {type(antenna).__name__}. Give an Antenna, a name or an MSI file.")
-    first, *words = re.split(r"(?:^|[,;\s]+)(\w+)\s*=", antenna.strip(" ,;"))
+    first, *words = split_antenna(antenna)
     settings = dict(map(_setting, words[::2], words[1::2], strict=True))
     if len(settings) < len(words) // 2:
         raise InputError(f"The antenna {antenna!r} gives a setting twice. Give each once.")
@@ -38,6 +38,11 @@ def as_antenna(antenna: Antenna | str | Path) -> Antenna:
     if path.suffix.lower() in (".msi", ".pln") or path.is_file():
         return Antenna.from_msi(path, **settings)
     raise unknown("antenna", first, PATTERNS, "Or give an MSI file. Settings follow it: dipole,tilt=90")
+
+
+def split_antenna(text: str) -> list[str]:
+    """The pattern or file, and then each setting's key and value."""
+    return re.split(r"(?:^|[,;\s]+)(\w+)\s*=", text.strip(" ,;"))
 
 
 def _setting(key: str, text: str) -> tuple[str, Any]:

@@ -1,12 +1,14 @@
 """Making one wall of the two or more parallel lines that draw it."""
 
+import cmath
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
 import shapely
 
-from roomwave.scene.plan.strokes import SMOOTH_RAD, Stroke, as_lines, joined, neighbours
+from roomwave.scene.plan.strokes import SMOOTH_RAD, Stroke, as_lines, as_point, joined, neighbours
 
 MAX_FACES_APART_M = 0.65  # narrower than any door or passage
 MAX_CAVITY_M = 0.2  # between two leaves of one wall
@@ -21,13 +23,30 @@ type _Span = tuple[float, float]
 
 def centre_lines(faces: Sequence[Stroke]) -> list[Stroke]:
     """Parallel lines become one stroke between them, as thick as they lie apart. Lone lines stay as they are."""
-    strokes = list(faces)
+    strokes = _without_caps(faces)
     for _ in range(4):  # each round halves the number of lines in a wall
         paired, rest = _pair_once(strokes)
         strokes = _without_scraps([*paired, *rest])
         if not paired:
             break
     return joined(_welded(strokes), _SLACK_M)
+
+
+def _without_caps(faces: Sequence[Stroke]) -> list[Stroke]:
+    """Drop the line across the end of each wall, which would pair with a face of the wall that it butts into."""
+    leaving = defaultdict(list)
+    for face in faces:
+        leaving[as_point(face.start)].append(face.end - face.start)
+        leaving[as_point(face.end)].append(face.start - face.end)
+
+    def is_cap(face: Stroke) -> bool:
+        ones, others = (
+            [leg for leg in leaving[as_point(end)] if abs((leg / face.heading).imag) > face.length_m + 1e-6]
+            for end in face[:2]
+        )
+        return any(abs(cmath.phase(one / other)) < 0.02 for one in ones for other in others)
+
+    return [face for face in faces if face.thickness_m or face.length_m > MAX_FACES_APART_M or not is_cap(face)]
 
 
 def _pair_once(strokes: list[Stroke]) -> tuple[list[Stroke], list[Stroke]]:

@@ -58,6 +58,16 @@ def neighbours(strokes: Sequence[Stroke], within_m: float) -> list[tuple[int, in
     return sorted((first, second) for first, second in pairs if first != second)
 
 
+def clusters(strokes: Sequence[Stroke], apart_m: float, reach_m: float = 0.01) -> list[list[Stroke]]:
+    """Groups of strokes that come within twice `reach_m`, or that run side by side within `apart_m`."""
+    lines = as_lines(strokes)
+    blobs = shapely.union_all([*shapely.buffer(lines, apart_m / 2, cap_style="flat"), *shapely.buffer(lines, reach_m)])
+    groups: dict[int, list[Stroke]] = {}
+    for line, blob in shapely.STRtree(shapely.get_parts(blobs)).query(shapely.centroid(lines), "intersects").T:
+        groups.setdefault(blob, []).append(strokes[line])
+    return list(groups.values())
+
+
 def joined(strokes: Sequence[Stroke], slack_m: float) -> list[Stroke]:
     """Run each end that stops in the thickness of another wall, or `slack_m` short of it, up to its centre line.
 

@@ -17,16 +17,6 @@ class Placed(NamedTuple):
     in_gap: bool  # the wall is drawn with a gap there, which nothing fills yet
 
 
-def clusters(strokes: Sequence[Stroke], apart_m: float) -> list[list[Stroke]]:
-    """Loose lines in groups that touch, or that run side by side within `apart_m`."""
-    lines = as_lines(strokes)
-    blobs = shapely.union_all([*shapely.buffer(lines, apart_m / 2, cap_style="flat"), *shapely.buffer(lines, 0.01)])
-    groups: dict[int, list[Stroke]] = {}
-    for line, blob in shapely.STRtree(shapely.get_parts(blobs)).query(shapely.centroid(lines), "intersects").T:
-        groups.setdefault(blob, []).append(strokes[line])
-    return list(groups.values())
-
-
 def place(symbol: list[Stroke], walls: Sequence[Stroke], index: shapely.STRtree, is_flat: bool) -> Placed | None:
     """Where a symbol meets the line of a wall. A window `is_flat`: unlike a door, it does not swing out of it.
 

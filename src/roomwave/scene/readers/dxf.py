@@ -13,8 +13,8 @@ from roomwave.scene.labels import label_for, material_for
 from roomwave.scene.overrides import Overrides
 from roomwave.scene.plan import Door, Wall, Window
 from roomwave.scene.plan.pairing import centre_lines
-from roomwave.scene.plan.strokes import Stroke, as_lines, as_point, strokes_along
-from roomwave.scene.plan.symbols import MIN_WIDTH_M, clusters, place
+from roomwave.scene.plan.strokes import Stroke, as_lines, as_point, clusters, strokes_along
+from roomwave.scene.plan.symbols import MIN_WIDTH_M, place
 from roomwave.scene.readers.drafting import Draft, scaled
 from roomwave.scene.readers.dxf_lines import Line, read_lines
 from roomwave.scene.scene import Scene

@@ -9,7 +9,7 @@ from scipy import ndimage
 
 from roomwave.scene.plan import PlanStorey, Wall
 from roomwave.scene.plan.build import outline_of
-from roomwave.scene.plan.strokes import Stroke, as_lines, as_point, joined
+from roomwave.scene.plan.strokes import Stroke, as_lines, as_point, clusters, joined
 from roomwave.scene.tracing.ink import ink_cover
 from roomwave.scene.tracing.masks import Blobs, closed, grown, wider_than
 from roomwave.scene.tracing.skeleton import middle_strokes, skeleton_of
@@ -65,8 +65,8 @@ class _Sheet:
         beside = others.count(grown(main, _ALONGSIDE_M / pixel_m)) > 0.8 * others.areas
         touching = others.count(grown(main, 2)) > 0.1 * others.areas
         self.ink = ink & ~grown(others.only(beside & ~touching), 1)
-        attached = others.only(~beside & (others.count(grown(main, 0.1 / pixel_m)) > 0))
-        bands = self.solid | attached if self.is_solid_style else self._filled(self.ink)
+        belongs = (others.count(grown(main, 0.1 / pixel_m)) > 0) | (others.spans() * pixel_m > MIN_LINE_M)
+        bands = self.solid | others.only(belongs & ~beside) if self.is_solid_style else self._filled(self.ink)
         self.bands = closed(bands, 4)
 
     def _length(self, mask: np.ndarray) -> int:
@@ -78,7 +78,7 @@ class _Sheet:
         narrow = closed(ink, MAX_HOLLOW_M / self.pixel_m)
         gaps = Blobs(narrow & ~ink)
         spans_m, widths_m = gaps.spans() * self.pixel_m, gaps.widths() * self.pixel_m
-        is_shut = gaps.count(grown(~narrow, 1)) == 0
+        is_shut = gaps.count(grown(~narrow, 1)) < 0.2 * gaps.count(grown(ink, 1))  # a scanned line may have breaks
         is_strip = spans_m > np.maximum(3.5 * widths_m, np.where(is_shut, 0, 0.7))
         filled = ink | gaps.only(is_strip | (is_shut & (widths_m < 0.15)))
         bands = wider_than(filled, self.least + 1)
@@ -86,7 +86,8 @@ class _Sheet:
         return bands & ~grown(wider_than(bands, MAX_WALL_M / self.pixel_m), 0.1 / self.pixel_m)
 
     def walls(self) -> list[Stroke]:
-        bands = _building(middle_strokes(self.bands, self.pixel_m, 0.04), np.array(self.ink.shape) * self.pixel_m)
+        sheet_m = np.array(self.ink.shape[::-1]) * self.pixel_m - 2 * _MARGIN_M
+        bands = _building(middle_strokes(self.bands, self.pixel_m, 0.04), sheet_m, MIN_GROUP_M)
         outlines_m = self.pixel_m + (0 if self.is_solid_style else self.pen_m)
         bands = [stroke._replace(thickness_m=max(round(stroke.thickness_m - outlines_m, 2), 0.05)) for stroke in bands]
         lines = middle_strokes(self.ink & ~grown(self.bands, 1), self.pixel_m, 0.04)
@@ -94,7 +95,9 @@ class _Sheet:
         long = [line for line in lines if line.length_m > MIN_LINE_M]
         if _length_m(bands) < 0.3 * _length_m(long):  # a sketch, all in single lines
             bold = self._as_bold(lines, long)
-            return joined([*bands, *_building([line for line in bold if line.length_m > 0.4], None)], 0.25)
+            return _building(
+                joined([*bands, *(line for line in bold if line.length_m > 0.4)], 0.25), sheet_m, MIN_LINE_M
+            )
         if not bands:
             return []
         partitions = [] if self.is_solid_style else self._partitions(long, bands)
@@ -162,21 +165,27 @@ def _outline(walls: list[Stroke]) -> shapely.Geometry:
     return outline_of(PlanStorey(walls=[Wall(points_m=[*map(as_point, wall[:2])]) for wall in walls]))
 
 
-def _building(strokes: list[Stroke], sheet_m: np.ndarray | None) -> list[Stroke]:
-    """Without small groups of strokes (signs and furniture), and without a frame around the sheet."""
-    lines = as_lines(strokes)
-    blobs = shapely.get_parts(shapely.union_all(shapely.buffer(lines, 0.15, quad_segs=2)))
-    groups: list[list[Stroke]] = [[] for _ in blobs]
-    for line, blob in shapely.STRtree(blobs).query(shapely.centroid(lines), "intersects").T:
-        groups[blob].append(strokes[line])
-    kept = []
-    for group, (x0, y0, x1, y1) in zip(groups, shapely.bounds(blobs).reshape(-1, 4), strict=True):
-        is_frame = sheet_m is not None and (np.array([y1 - y0, x1 - x0]) > 0.85 * (sheet_m - 2 * _MARGIN_M)).all()
-        if is_frame and (rest := [stroke for other in groups if other is not group for stroke in other]):
-            is_frame = _length_m(rest) > 0.5 * _length_m(group) and _thickness_m(group) < 0.8 * _thickness_m(rest)
-        if not (is_frame and len(groups) > 1) and np.hypot(x1 - x0 - 0.3, y1 - y0 - 0.3) > MIN_GROUP_M:
-            kept += group
-    return kept
+def _building(strokes: list[Stroke], sheet_m: np.ndarray, least_m: float) -> list[Stroke]:
+    """Without small groups of strokes (signs and furniture), a frame around the sheet, and rules outside."""
+    groups = [group for group in clusters(strokes, 0.0, 0.15) if np.hypot(*_size_m(group)) > least_m]
+    for group in groups:
+        rest = [stroke for other in groups if other is not group for stroke in other]
+        fills_sheet = (_size_m(group) > 0.85 * sheet_m).all() and _length_m(rest) > 0.5 * _length_m(group)
+        if fills_sheet and _thickness_m(group) <= 0.8 * _thickness_m(rest):
+            groups.remove(group)
+            break
+    hulls = [shapely.multilinestrings(as_lines(group)).convex_hull for group in groups]
+    main = max(hulls, key=lambda hull: hull.area, default=None)
+    return [
+        stroke
+        for group, hull in zip(groups, hulls, strict=True)
+        if _thickness_m(group) or hull.intersects(main) or hull.area > _length_m(group)
+        for stroke in group
+    ]
+
+
+def _size_m(strokes: list[Stroke]) -> np.ndarray:
+    return np.ptp(shapely.get_coordinates(as_lines(strokes)), axis=0)
 
 
 def _thickness_m(strokes: list[Stroke]) -> float:

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from roomwave.errors import InputError
-from roomwave.files import written_whole
+from roomwave.files import check_writable, written_whole
 
 MAX_BYTES = 200_000_000
 LENGTH_UNITS_M = {
@@ -183,6 +183,14 @@ def read_lengths_m(path: str | Path, names: Sequence[str], optional: int = 0) ->
                 f"{table.file} has {len(columns)} columns of numbers and no header. Add one, like {','.join(names)}."
             )
     return np.column_stack([table.lengths_m(column) for column in columns])
+
+
+def check_replaceable(path: str | Path, header: Sequence[str]) -> None:
+    """Refuse to write a table over a file of another kind, such as the user's own input."""
+    if (path := check_writable(path)).exists():
+        with path.open("rb") as file:
+            if file.readline(10_000).strip() != ",".join(header).encode():
+                raise InputError(f"{path} exists and holds something else. Choose another name.")
 
 
 def write_table(path: str | Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -9,21 +9,21 @@ from pydantic import ValidationError
 from roomwave.errors import InputError
 from roomwave.planning.project import AccessPoint, Project
 from roomwave.planning.project_file import first_fault
-from roomwave.planning.survey import ADDRESS, NAME, PixelFrame, X, Y, Z, positions_m, row_bands
+from roomwave.planning.survey import ADDRESS, NAME, X, Y, Z, positions_m, row_bands
 from roomwave.scene.scene import Scene
-from roomwave.tables import read_table, write_table
+from roomwave.tables import check_replaceable, read_table, write_table
 
 HEADER = ("name", "x_m", "y_m", "z_m", "band", "channel", "width_mhz", "power_dbm", "antenna", "bssid")
 _NUMBERS = {"channel": ("channel", "ch"), "width_mhz": ("width", "bandwidth"), "power_dbm": ("power", "tx_power")}
 
 
 def read_access_points(
-    path: str | Path, project: Project, scene: Scene, storey: int | None = None, pixel_frame: PixelFrame | None = None
+    path: str | Path, project: Project, scene: Scene, storey: int | None = None
 ) -> list[AccessPoint]:
     """Only x and y must be given; the rest defaults to the project's settings. Rows of one name are one device."""
     table, settings = read_table(path, (*HEADER, *X, *Y, *Z, *NAME)), project.settings
     points_m, bands = (
-        positions_m(table, scene, settings.mount_heights_m[0], None, storey, pixel_frame),
+        positions_m(table, scene, settings.mount_heights_m[0], None, storey),
         row_bands(table),
     )
     names, addresses, antennas = (
@@ -41,7 +41,9 @@ def read_access_points(
         given: dict[str, Any] = {field: values[row] for field, values in numbers.items() if not np.isnan(values[row])}
         given |= {"antenna": antennas[row]} if antennas[row] else {}
         usual = [radio for radio in settings.radios if bands[row] in ("", radio.band)]
-        radios = [dict(radio) | given for radio in usual] or [{"band": str(bands[row]), **given}]
+        radios = [radio.model_dump(exclude={"channel"}) | given for radio in usual] or [
+            {"band": str(bands[row]), **given}
+        ]
         earlier = points.get(name)
         try:
             points[name] = AccessPoint.model_validate({
@@ -59,6 +61,10 @@ def read_access_points(
         point.changed(radios=tuple(dict.fromkeys(point.radios)), addresses=tuple(dict.fromkeys(point.addresses)))
         for point in points.values()
     ]
+
+
+def check_list(path: Path) -> None:
+    check_replaceable(path, HEADER)
 
 
 def write_access_points(project: Project, path: str | Path) -> None:

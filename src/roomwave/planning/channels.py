@@ -1,6 +1,6 @@
 """Giving radios the channels on which they disturb each other's clients least."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -13,8 +13,8 @@ _STARTS = 20
 _MOST_CELLS = 20_000  # of each storey
 
 
-def assign_channels(project: Project, workspace: Workspace, *, keep_fixed: bool = False) -> Project:
-    """The project with new channels in every band. With `keep_fixed`, fixed access points keep theirs."""
+def assign_channels(project: Project, workspace: Workspace, keep: Collection[str] = ()) -> Project:
+    """The project with new channels in every band. The access points named in `keep` keep theirs."""
     points = list(project.access_points)
     for band in project.bands:
         if not (radios := project.radios(band)):
@@ -24,7 +24,7 @@ def assign_channels(project: Project, workspace: Workspace, *, keep_fixed: bool 
             cells = np.flatnonzero(workspace.floor(project, storey).indoors)
             cells = cells[:: len(cells) // _MOST_CELLS + 1]
             samples.append([gain_db.ravel()[cells] for gain_db in workspace.gains_db(project, storey, band)])
-        kept = [keep_fixed and points[index].fixed for index, _ in radios]
+        kept = [points[index].name in keep for index, _ in radios]
         chosen = iter(best_channels([radio for _, radio in radios], np.hstack(samples), project.settings, kept))
         for index in dict(radios):
             own = [r.changed(channel=next(chosen)) if r.band == band else r for r in points[index].radios]

@@ -94,6 +94,19 @@ class Calibration(_Saved):
     def is_offset_alone(self) -> bool:
         return not any(self.trend[1:]) and not any(self.spread[1:4]) and not self.tuning.factors
 
+    def summary(self) -> str:
+        """What was fitted and how well, in a few sentences."""
+        count = len(self.transmitters)
+        text = f"Fitted to {self.readings:,} readings of {count} transmitter{'s' * (count > 1)}."
+        if self.is_offset_alone:
+            text += f" They support an offset alone, of {self.trend[0]:+.1f} dB."
+        for name, (denser, lossier) in self.tuning.factors.items():
+            text += f" The fit multiplies {name}'s permittivity by {denser:g} and its conductivity by {lossier:g}."
+        if self.error_db is None:
+            return f"{text} They cover too small an area to estimate the error."
+        beside = "" if self.is_offset_alone else f", against {self.offset_error_db:.1f} dB for an offset alone"
+        return f"{text} On blocks left out of the fit, the RMS error is {self.error_db:.1f} dB{beside}."
+
     def corrected_db(
         self,
         gain_db: np.ndarray,  # [points], traced with `tuning`

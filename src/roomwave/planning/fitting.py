@@ -99,7 +99,7 @@ class _Fitter:
         self.tx_m = np.array([source.position_m for source in sources])
         # The work grows as the cube of a transmitter's spots.
         most = int(np.clip(1500 / len(sources) ** (1 / 3), 250, 800))
-        self.spots = [Spots.pooled(_levelled(s.points_m), s.rss_dbm - s.power_dbm, most) for s in sources]
+        self.spots = [Spots.pooled(levelled(s.points_m), s.rss_dbm - s.power_dbm, most) for s in sources]
         self._traced = 0
 
     def trace(self, tuning: Tuning) -> _Trace:
@@ -182,7 +182,7 @@ class _Fitter:
         return list(dict.fromkeys(lossy))[:_MOST_MATERIALS]
 
 
-def _levelled(points_m: np.ndarray) -> np.ndarray:
+def levelled(points_m: np.ndarray) -> np.ndarray:
     """Heights within about half a metre of each other as one, since each height costs a map."""
     heights_m, order = np.unique(points_m[:, 2], return_inverse=True)
     groups, first_m = np.zeros(len(heights_m), int), heights_m[0]

@@ -120,7 +120,7 @@ def place_in(
 
     def judged(positions_m: np.ndarray) -> Placement:
         plan = project.with_access_points(positions_m.tolist(), fixed=False)
-        plan = assign_channels(plan, workspace, keep_fixed=keep_channels)
+        plan = assign_channels(plan, workspace, [point.name for point in project.access_points if keep_channels])
         return Placement(plan, workspace.verdicts(plan))
 
     if (unchanged := judged(np.empty((0, 3)))).met and count is None:

@@ -114,6 +114,14 @@ class Settings(_Part):
     load: float = Field(1.0, ge=0, le=1)  # the share of the time for which other radios transmit
     scattering: float = Field(SCATTERING, ge=0, le=1)  # of the materials that state none
 
+    def with_channels(self, channels: Iterable[object]) -> Self:
+        """Allow only these channels: each counts for the bands of new radios that have it."""
+        own = {r.band: [str(channel) for channel in wifi.channels(r.band)] for r in self.radios}
+        names = list(map(str, channels))
+        if lost := [name for name in names if not any(name in known for known in own.values())]:
+            raise InputError(f"There is no channel {lost[0]} at {' or '.join(own)} GHz. Give channels of that band.")
+        return self.changed(channels=self.channels | {band: [n for n in names if n in own[band]] for band in own})
+
 
 class Project(_Part):
     """Paths are relative to the project's file. Only a plan's drawings have whole paths in memory, as in any plan."""

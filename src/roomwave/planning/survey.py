@@ -11,6 +11,7 @@ import numpy as np
 from roomwave.errors import InputError, unknown
 from roomwave.planning import wifi
 from roomwave.planning.project import AccessPoint
+from roomwave.scene.plan import Plan
 from roomwave.scene.scene import Scene
 from roomwave.tables import LENGTH_UNITS_M, Table, name_and_unit, read_table
 
@@ -24,8 +25,6 @@ _LEVEL = ("rssi", "rss", "signal", "signal_strength", "signal_level", "level", "
 _PIXELS = ("px", "pixel", "pixels")
 _NOT_HEARD_DBM = -125.0  # tools write -127, -128 or -200 for no reading, and also 0 or 100
 
-type PixelFrame = Callable[[np.ndarray, int], np.ndarray]  # ([n, 2] pixels from the top left, storey) -> metres
-
 
 @dataclass(frozen=True)
 class Survey:
@@ -36,7 +35,7 @@ class Survey:
     rss_dbm: np.ndarray  # [readings]
     bands: np.ndarray  # [readings]: a band's name, or empty where the file does not say
     others: dict[str, int]  # the readings of each other network, which are skipped
-    unplaced: int  # rows without a position, which are skipped
+    unplaced: int  # readings without a position, which are skipped
 
 
 def read_survey(
@@ -46,12 +45,11 @@ def read_survey(
     height_m: float = 1.2,  # above the floor, where the file has no z
     units: str | None = None,  # of x and y, where the header names none
     storey: int | None = None,  # where the file has no such column
-    pixel_frame: PixelFrame | None = None,
 ) -> Survey:
     table = read_table(path, (*X, *Y, *Z, *ADDRESS, *NAME, *_LEVEL))
     if table.find(*X) is None and table.find("lat", "latitude") is not None:
         raise InputError(f"{table.file} has latitudes and longitudes. Give x and y on the plan, in metres or pixels.")
-    points_m = positions_m(table, scene, height_m, units, storey, pixel_frame)
+    points_m = positions_m(table, scene, height_m, units, storey)
     owners = _owners(access_points)
     labels = [column for name in (*ADDRESS, *NAME) if (column := table.find(name)) is not None]
     if labels and (level := table.find(*_LEVEL)) is not None:
@@ -67,11 +65,13 @@ def read_survey(
             "Name them alike, or list each one's BSSIDs as its addresses."
         )
     bands = row_bands(table)[rows[ours]]
-    return Survey(points_m[rows[ours]], sources[ours], rss_dbm[ours], bands, others, int((~placed).sum()))
+    return Survey(
+        points_m[rows[ours]], sources[ours], rss_dbm[ours], bands, others, int((heard & (sources >= 0) & ~ours).sum())
+    )
 
 
 def positions_m(
-    table: Table, scene: Scene, height_m: float, units: str | None, storey: int | None, pixel_frame: PixelFrame | None
+    table: Table, scene: Scene, height_m: float, units: str | None, storey: int | None
 ) -> np.ndarray:  # [rows, 3], NaN for a row without a position
     """`z` is in the scene's frame, and `height` counts from the storey's floor."""
     if units is not None and (units := units.lower()) not in (*LENGTH_UNITS_M, *_PIXELS):
@@ -90,13 +90,11 @@ def positions_m(
 
     if unit not in _PIXELS:
         places_m = np.column_stack([lengths_m(column) for column in columns])
-    elif pixel_frame is None:
-        raise InputError(f"{table.file} is in pixels, but the building has no drawing. Give x and y in metres.")
     else:
         pixels = dict.fromkeys(_PIXELS, 1.0)
         places_m = np.column_stack([table.numbers(column, units=pixels, gaps=True) for column in columns])
         for index in np.unique(storeys).tolist():
-            places_m[storeys == index] = pixel_frame(places_m[storeys == index], index)
+            places_m[storeys == index] = _from_pixels_m(places_m[storeys == index], scene, index, table.file)
     floors_m = np.array([each.floor_m for each in scene.storeys])[storeys]
     z_m = floors_m + height_m
     if (column := table.find(*Z)) is not None:
@@ -104,6 +102,15 @@ def positions_m(
     else:
         given_m = z_m if (column := table.find("height")) is None else floors_m + lengths_m(column)
     return np.column_stack([places_m, np.where(np.isnan(given_m), z_m, given_m)])
+
+
+def _from_pixels_m(pixels: np.ndarray, scene: Scene, storey: int, file: str) -> np.ndarray:  # [n, 2], from top left
+    from roomwave.scene.readers.pictures import read_picture
+
+    if "plan" not in scene.source or not (drawing := Plan(**scene.source["plan"]).storeys[storey].drawing):
+        raise InputError(f"{file} is in pixels, but the building has no drawing. Give x and y in metres.")
+    height = read_picture(Path(drawing.path), drawing.page).height
+    return drawing.origin_m + drawing.metres_per_pixel * (pixels * (1, -1) + (0, height))
 
 
 def _storeys(table: Table, scene: Scene, given: int | None) -> np.ndarray:  # [rows]

@@ -9,12 +9,13 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.ndimage import zoom
 
 from roomwave.errors import InputError
 from roomwave.planning import wifi
 from roomwave.planning.floors import Floor, extent, floor_of
 from roomwave.planning.layers import Layers, Verdict, combine
-from roomwave.planning.project import Project, Radio, Zone, antenna_in, scene_of
+from roomwave.planning.project import AccessPoint, Project, Radio, Zone, antenna_in, scene_of
 from roomwave.predictor import Predictor
 from roomwave.results.grid import Grid
 from roomwave.scene.scene import Scene
@@ -52,7 +53,7 @@ class _Recent:
 class Workspace:
     """Answers questions on any version of a project whose file lies in `folder`. Threads may share it.
 
-    With `hurry`, a map that is not yet kept at `quality` is traced as a draft.
+    With `hurry`, a map that is not yet kept at `quality` is traced as a coarse draft.
     """
 
     def __init__(self, folder: str | Path = ".", threads: int | None = None) -> None:
@@ -105,10 +106,20 @@ class Workspace:
         for index, radio in project.radios(band):
             point = project.access_points[index]
             key = *setting, point.position_m, radio.antenna, fitted and (fitted.trend, fitted.fading_db, point.name)
-            own = "draft" if hurry and (key, quality) not in self._maps else quality
-            trace = partial(self.trace_db, project, radio, [point.position_m], grid, own, point.name)
-            gains_db.append(self._maps.get((key, own), trace)[0])
+            hurried = hurry and (key, quality) not in self._maps
+            trace = partial(self._gain_db, project, point, radio, grid, None if hurried else quality)
+            gains_db.append(self._maps.get((key, None if hurried else quality), trace))
         return gains_db
+
+    def _gain_db(
+        self, project: Project, point: AccessPoint, radio: Radio, grid: Grid, quality: str | None
+    ) -> np.ndarray:
+        """Without a quality, a draft on cells twice as large."""
+        if quality is not None:
+            return self.trace_db(project, radio, [point.position_m], grid, quality, point.name)[0]
+        coarse = Grid.covering(grid.bounds_m, grid.z_m, 2 * grid.cell_m)
+        gain_db = self._gain_db(project, point, radio, coarse, "draft")
+        return zoom(gain_db, 2, order=1, mode="nearest", grid_mode=True)[: grid.rows, : grid.columns]
 
     def layers(
         self, project: Project, storey: int, band: wifi.BandName, quality: str = "standard", hurry: bool = False

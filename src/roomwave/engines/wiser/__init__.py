@@ -1,0 +1,1 @@
+"""The geometry-only network as an engine."""

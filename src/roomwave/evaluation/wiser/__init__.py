@@ -1,0 +1,1 @@
+"""WiSER's protocol: its metrics, tables and figures."""

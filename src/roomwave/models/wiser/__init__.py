@@ -1,0 +1,1 @@
+"""WiSER: a sparse scene encoder with a map decoder and a tap decoder."""

@@ -37,15 +37,15 @@ def scene_figure(scene: Scene, title: str) -> Figure:
     width_m, depth_m = np.ptp(scene.bounds_m, axis=0)[:2].clip(1)
     columns = min(len(shown) + 1, 3)
     rows = math.ceil((len(shown) + 1) / columns)
-    figure = new_figure(6.2 * columns**0.9, rows * np.clip(5.2 * depth_m / width_m, 3.5, 7) + 1.3)
-    figure.set_layout_engine("constrained")
+    figure = new_figure(6.2 * columns**0.9 + 1, rows * np.clip(5.2 * depth_m / width_m, 3.5, 7) + 1.3)
+    figure.set_layout_engine("constrained", h_pad=0.15)
     for panel, index in enumerate(shown, 1):
         _draw_storey(figure.add_subplot(rows, columns, panel), scene, index, colours)
     view = figure.add_subplot(rows, columns, len(shown) + 1, title="From the south-west, without the roof")
     view.imshow(_cutaway(scene, scene.storeys[-1], colours))
     view.set_axis_off()
     handles = [Patch(color=colour, label=each.name) for each, colour in zip(scene.materials, colours, strict=True)][:24]
-    legend = figure.legend(handles=handles, loc="outside lower center", ncols=8, frameon=False)
+    legend = figure.legend(handles=handles, loc="outside right center", frameon=False)
     for text in (*legend.get_texts(), figure.suptitle(title)):
         text.set_parse_math(False)
     return figure

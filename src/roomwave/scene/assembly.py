@@ -1,4 +1,4 @@
-"""From a file's triangles to a scene: its frame, its sheets, their materials, and a floor or ceiling if it lacks one."""
+"""From a file's triangles to a scene: its frame, its sheets, their materials, and any missing floor or ceiling."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,7 +12,6 @@ from roomwave.scene.completion import missing_levels
 from roomwave.scene.frame import Frame, decide_frame, unit_name
 from roomwave.scene.labels import Guess, layered, material_for
 from roomwave.scene.overrides import Overrides
-from roomwave.scene.scans.meshes import sheets_of_scan
 from roomwave.scene.scene import Part, Scene
 from roomwave.scene.sheets import sheets_of_model
 from roomwave.scene.sheets.panels import members
@@ -52,6 +51,8 @@ def scene_of_soup(
     storeys = storeys_of(soup.triangles, soup.normals, soup.areas)
     notes = [f"Dropped {read_count - len(soup):,} repeated or empty triangles."] if len(soup) < read_count else []
     if topology.is_scan:
+        from roomwave.scene.scans.meshes import sheets_of_scan
+
         sheets = sheets_of_scan(topology, storeys)
         notes.append("Read as a scan: planes were fitted to its floors, ceilings and walls.")
     else:
@@ -87,7 +88,7 @@ def scene_of_sheets(
     origin_m = frame.applied(origin)
     parts, guesses = _parts(sheets, groups, materials)
     areas_m2 = normals_and_areas(sheets.triangles_m)[1]
-    if (solid_m2 := areas_m2[sheets.thickness_m > 0].sum()) > 0:
+    if (solid_m2 := areas_m2[sheets.thickness_m > 0].sum()) > 1:
         notes.append(f"{solid_m2:,.0f} m2 of solid or two-faced surfaces became sheets of their measured thickness.")
     if ceiling and parts:
         for label, triangles_m in missing_levels(Scene.from_parts(parts, known_storeys=tuple(storeys))):

@@ -20,7 +20,7 @@ class Guess(NamedTuple):
 # What things are: a label, its usual material and thickness in metres, and other words for it.
 # A box of furniture has a sheet on every side, so these thicknesses are those of one side.
 _THINGS = {
-    "wall": ("plasterboard", 0.1, "partition, wallface, walland, wand, mur, muro, pared, parete, vagg, shower wall"),
+    "wall": ("plasterboard", 0.1, "partition, wallface, wand, mur, muro, pared, parete, vagg, shower wall"),
     "outer wall": ("brick", 0.2, "exterior wall, external wall, outside wall, wall ext, facade, aussenwand"),
     "floor": ("concrete", 0.2, "slab, ground, flooring, flor, boden, fussboden, landing"),
     "ceiling": ("concrete", 0.2, "roof, clng, decke, dach, plafond, techo"),
@@ -102,7 +102,11 @@ def _look_up(name: str, phrases: dict[str, str]) -> str | None:
 
 @lru_cache(maxsize=4096)
 def _meaning(name: str) -> tuple[str | None, str | None]:
-    return _look_up(name, _THING_WORDS), _look_up(name, _CAVITY_WORDS) or _look_up(name, _SUBSTANCE_WORDS)
+    # In "Cabinet-Double Door" the family comes first. CAD layers, in capitals, go from the general to the particular.
+    family = name if name.isupper() else re.split("[-:(]", name)[0]
+    thing = _look_up(family, _THING_WORDS)
+    thing = thing if thing not in (None, *SHELL) else _look_up(name, _THING_WORDS)
+    return thing, _look_up(name, _CAVITY_WORDS) or _look_up(name, _SUBSTANCE_WORDS)
 
 
 def names_substance(name: str) -> bool:
@@ -122,7 +126,7 @@ def material_for(name: str, overrides: Overrides | None = None, label: str | Non
     one for the label, which wins over one for the guessed material. One for any of `other_names` wins over all.
     """
     thing, substance = _meaning(name)
-    if label and label_for(name) != label:
+    if label and label_for(name) != label and (thing, label) != ("column", "wall"):
         thing = _meaning(label)[0]
     material, thickness_m = _THINGS[thing][:2] if thing else _DEFAULT
     if substance and substance != material:

@@ -112,5 +112,5 @@ def _millimetres(length_m: float) -> str:
 
 def _table(header: tuple[str, ...], rows: list[tuple[str, ...]]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
-    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in (header, *rows)]
+    lines = ["  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in (header, *rows)]
     return ["", *lines] if rows else []

@@ -1,5 +1,6 @@
 """IFC 2x3 and 4: the elements that are matter, with their openings cut and their layers."""
 
+import os
 import zipfile
 from collections.abc import Iterator
 from dataclasses import replace
@@ -9,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from roomwave.errors import InputError, require
-from roomwave.kernel import default_threads
 from roomwave.scene.assembly import scene_of_soup
 from roomwave.scene.labels import FITTINGS, STRUCTURE, label_for, names_substance
 from roomwave.scene.overrides import Overrides
@@ -85,8 +85,9 @@ def _shapes(library: Any, model: Any, elements: list[Any]) -> Iterator[Any]:
         return
     settings = library.geom.settings()
     settings.set("convert-back-units", True)
+    settings.set("no-normals", True)
     settings.set("mesher-linear-deflection", 0.005)
-    yield from library.geom.iterator(settings, model, default_threads(), include=elements)
+    yield from library.geom.iterator(settings, model, os.process_cpu_count() or 1, include=elements)
 
 
 def _parts(

@@ -59,7 +59,7 @@ def _object(item: dict[str, Any], label: str) -> np.ndarray:
 
 
 def furniture_box(low: np.ndarray, high: np.ndarray, label: str, up: int) -> np.ndarray:
-    """Scans give each piece a bounding box. That of a table or a chair is nearly all air, so only its top or seat stays."""
+    """Scans give each piece a box. That of a table or a chair is nearly all air, so only its top or seat stays."""
     sides = box(low, high)
     if label not in ("table", "chair"):
         return sides

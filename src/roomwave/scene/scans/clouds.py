@@ -1,6 +1,7 @@
 """A point cloud as sheets: strays go, planes become walls, floors and ceilings, and the rest becomes furniture."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +24,7 @@ from roomwave.scene.soup import Group, Sheets, Soup, distinct_rows
 from roomwave.scene.storeys import Storey, storeys_of
 
 _MIN_POINTS = 200
+_SPARSE_REACH_M = 0.7  # a far wall is scanned thinly, but its samples still have neighbours this near
 _CELL_M = 0.1
 _CLUTTER_M = 0.2
 _DOOR_HEIGHT_M = 1.95
@@ -61,7 +63,7 @@ def scene_of_cloud(
     samples = Samples(points_m)
     discs = Soup.of([(_discs(samples, slice(None)), Group(), None)])
     storeys = storeys_of(discs.triangles, discs.normals, discs.areas)
-    surfaces = flat_surfaces(samples, storeys, 0.5)
+    surfaces = flat_surfaces(samples, storeys, 0.6)
     walls = [surface for surface in surfaces if surface.label == "wall"]
     if not walls and not any(surface.label == "floor" for surface in surfaces):
         raise InputError(f"The points of {path} show no walls and no floor. Check --units and --up, or export a mesh.")
@@ -85,11 +87,11 @@ def _dense(samples: Samples) -> np.ndarray:  # [samples], bool
 
 def _main_body(samples: Samples) -> np.ndarray:  # [samples], bool
     """Without lone points, and without what was glimpsed far off through a door or a window."""
-    dense = np.flatnonzero(_dense(samples))
-    groups = islands(samples.points_m[dense], max(0.3, 1.5 * float(np.median(samples.reach_m))))
+    dense = np.flatnonzero(_dense(samples) | (samples.reach_m < _SPARSE_REACH_M))
+    groups = islands(samples.points_m[dense], max(0.4, 1.5 * float(np.median(samples.reach_m))))
     keep = np.zeros(len(samples), bool)
     large = [own for own in groups if len(own) >= 0.1 * max(map(len, groups))]
-    low_m, high_m = np.quantile(samples.points_m[dense[np.concatenate(large)]], [0.002, 0.998], axis=0)
+    low_m, high_m = np.quantile(samples.points_m[dense[np.concatenate(large)]], [0.005, 0.995], axis=0)
     keep[dense] = ((samples.points_m[dense] > low_m - 0.3) & (samples.points_m[dense] < high_m + 0.3)).all(axis=1)
     return keep
 
@@ -112,11 +114,12 @@ def _wall_panels(samples: Samples, wall: Surface, storeys: Sequence[Storey]) -> 
             continue
         along_m, heights_m = own_m @ axes[0], own_m[:, 2] - storey.floor_m
         top_m = storeys[index + 1].floor_m if index + 1 < len(storeys) else storey.ceiling_m
-        boxes = [shapely.box(start_m, storey.floor_m, end_m, top_m) for start_m, end_m in _stretches(along_m, 0.6)]
+        boxes = [shapely.box(start_m, storey.floor_m, end_m, top_m) for start_m, end_m in _stretches(along_m, 1.2)]
         low_m = np.sort(along_m[heights_m < _DOOR_HEIGHT_M - 0.1])
         shape = shapely.union_all(boxes)
-        for start_m, end_m in zip(low_m, low_m[1:], strict=False):
-            if 0.65 < end_m - start_m < 2.2 and _is_walked_through(samples, wall, start_m, end_m, axes, storey):
+        narrowest_m = max(0.65, 3 * float(np.median(samples.reach_m[wall.samples])))
+        for start_m, end_m in pairwise([along_m.min() - 0.05, *low_m, along_m.max() + 0.05]):
+            if end_m - start_m > narrowest_m and _is_walked_through(samples, wall, start_m, end_m, axes, storey):
                 shape -= shapely.box(start_m, storey.floor_m - 1, end_m, storey.floor_m + _DOOR_HEIGHT_M + 0.1)
         if len(low_m) < 0.05 * len(own_m):  # a beam or a lintel
             shape &= shapely.box(along_m.min(), own_m[:, 2].min(), along_m.max(), top_m)
@@ -153,10 +156,11 @@ def _level_panels(
     raster = Raster(np.eye(2), low_m, cell_m, tuple(np.ceil((high_m - low_m) / cell_m).astype(int)[::-1]))
     has_ceiling = add_ceiling or any(surface.label == "ceiling" for surface in surfaces)
     lines_m = np.array([wall.lifted(np.reshape(wall.shape.bounds, (2, 2))) for wall in walls]).reshape(-1, 2, 3)
+    flat_m = samples.points_m[np.concatenate([surface.samples for surface in surfaces])]
     panels, above = [], shapely.Polygon()
     for storey in storeys[::-1]:
-        within = np.abs(samples.points_m[:, 2] - sum(storey) / 2) < (storey.ceiling_m - storey.floor_m) / 2 + 0.1
-        seen = raster.covered_by(np.repeat(samples.points_m[within, None], 3, axis=1))
+        within = np.abs(flat_m[:, 2] - sum(storey) / 2) < (storey.ceiling_m - storey.floor_m) / 2 + 0.1
+        seen = raster.covered_by(np.repeat(flat_m[within, None], 3, axis=1))
         seen |= raster.covered_by(lines_m[(lines_m[:, 0, 2] < sum(storey) / 2) & (lines_m[:, 1, 2] > sum(storey) / 2)])
         size = int(1.5 / cell_m) | 1
         seen = ndimage.minimum_filter(ndimage.binary_fill_holes(ndimage.maximum_filter(seen, size + 2)), size)
@@ -181,7 +185,7 @@ def _clutter(samples: Samples, surfaces: Sequence[Surface], storeys: Sequence[St
     middles_m, facing = (cells[first] + 0.5) * _CLUTTER_M, facing[first]
     depths_m = np.bincount(ids, points_m[np.arange(len(ids)), facing[ids]]) / np.bincount(ids)
     middles_m[np.arange(len(first)), facing] = depths_m
-    filled = np.bincount(ids, samples.areas_m2[free]) > 0.5 * _CLUTTER_M**2
+    filled = (np.bincount(ids, samples.areas_m2[free]) > 0.5 * _CLUTTER_M**2) & (np.bincount(ids) > 2)
     square = np.array([[0, -1, -1], [0, 1, -1], [0, 1, 1], [0, -1, 1]]) * _CLUTTER_M / 2
     squares = np.array([np.roll(square, axis, axis=1) for axis in range(3)])
     triangles_m = quads(middles_m[filled, None] + squares[facing[filled]])

@@ -19,14 +19,15 @@ _FILLET_M = 0.15  # scans round off corners, and what lies this near a wall is s
 def sheets_of_scan(topology: Topology, storeys: Sequence[Storey]) -> Sheets:
     soup = topology.soup
     step_m = max(FINEST_M, float(np.sqrt(1.6 * soup.areas.sum() / MAX_SAMPLES)))
-    samples = Samples(_spread_over(soup, step_m), step_m)
+    points_m, faces = _spread_over(soup, step_m)
+    samples = Samples(points_m, step_m)
     surfaces = flat_surfaces(samples, storeys, max(0.25, 3 * samples.step_m))
     owners = np.full(len(samples), -1)  # the last row of each table below is for no surface
     for index, surface in enumerate(surfaces):
         owners[surface.samples] = index
     normals = np.array([*(surface.axes[2] for surface in surfaces), np.zeros(3)])
     offsets_m = np.array([*(surface.offset_m for surface in surfaces), 0])
-    shifts_m, thickness_m, hidden = _two_faced(samples, surfaces)
+    shifts_m, thickness_m, hidden = _two_faced(samples, surfaces, _sides(samples, surfaces, soup.normals[faces]))
 
     # A sample on no surface follows its neighbours, which takes surfaces out to their rims.
     around = np.where(owners[samples.neighbours] >= 0, np.arange(samples.neighbours.shape[1]), 99).argmin(axis=1)
@@ -46,12 +47,21 @@ def sheets_of_scan(topology: Topology, storeys: Sequence[Storey]) -> Sheets:
     return Sheets(*(column[keep] for column in (vertices_m[corners], soup.group_ids, labels, faces_m, soup.colours)))
 
 
-def _spread_over(soup: Soup, step_m: float) -> np.ndarray:
-    """Points on the triangles, several to each square of this side."""
+def _spread_over(soup: Soup, step_m: float) -> tuple[np.ndarray, np.ndarray]:
+    """Points on the triangles, several to each square of this side, and the triangle of each."""
     rng = np.random.default_rng(0)
     ends_m2 = np.cumsum(soup.areas)
     faces = np.searchsorted(ends_m2, np.arange(0, ends_m2[-1], step_m**2 / 4))
-    return np.einsum("pc,pcj->pj", rng.dirichlet(np.ones(3), len(faces)), soup.triangles[faces])
+    return np.einsum("pc,pcj->pj", rng.dirichlet(np.ones(3), len(faces)), soup.triangles[faces]), faces
+
+
+def _sides(samples: Samples, surfaces: Sequence[Surface], point_normals: np.ndarray) -> np.ndarray:  # [surfaces]
+    """1 or -1 if a surface's normal or its opposite points into the room; 0 if the mesh's winding does not tell."""
+    normals = np.column_stack([np.bincount(samples.of_point, axis) / samples.counts for axis in point_normals.T])
+    facing = np.array([normals[surface.samples].mean(axis=0) @ surface.axes[2] for surface in surfaces])
+    floors = [index for index, surface in enumerate(surfaces) if surface.label == "floor"]
+    inside_out = bool(floors) and facing[floors[0]] < 0
+    return np.sign(facing) * (np.abs(facing) > 0.3) * (-1 if inside_out else 1)
 
 
 def _labels(samples: Samples, surfaces: Sequence[Surface], owners: np.ndarray) -> np.ndarray:  # [samples]
@@ -68,17 +78,22 @@ def _labels(samples: Samples, surfaces: Sequence[Surface], owners: np.ndarray) -
     return labels
 
 
-def _two_faced(samples: Samples, surfaces: Sequence[Surface]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _two_faced(
+    samples: Samples, surfaces: Sequence[Surface], sides: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For walls scanned from both sides: each sample's shift to the mid-plane, its thickness, and whether it goes."""
     shifts_m, thickness_m, hidden = np.zeros(len(samples)), np.zeros(len(samples)), np.zeros(len(samples), bool)
     shell = [surface for surface in surfaces if surface.label in SHELL]
+    sides = sides[[surface.label in SHELL for surface in surfaces]]
     own_m = [samples.points_m[surface.samples] for surface in shell]
     boxes_m = np.array([(m.min(axis=0) - _MAX_WALL_M / 2, m.max(axis=0) + _MAX_WALL_M / 2) for m in own_m])
     pairs = []
     for first, second in zip(*overlapping(*[boxes_m.reshape(-1, 2, 3)] * 2), strict=True):
         one, other = shell[first], shell[second]
         gap_m = float(own_m[second].mean(axis=0) @ one.axes[2]) - one.offset_m
-        if first < second and abs(one.axes[2] @ other.axes[2]) > 0.997 and 0.05 < abs(gap_m) < _MAX_WALL_M:
+        cosine = one.axes[2] @ other.axes[2]
+        back_to_back = sides[first] * gap_m <= 0 <= sides[second] * cosine * gap_m
+        if first < second and abs(cosine) > 0.997 and back_to_back and 0.05 < abs(gap_m) < _MAX_WALL_M:
             pairs.append((abs(gap_m), gap_m, first, second))
     for _, gap_m, first, second in sorted(pairs):
         one, other = shell[first], shell[second]
@@ -87,8 +102,7 @@ def _two_faced(samples: Samples, surfaces: Sequence[Surface]) -> tuple[np.ndarra
         apart_here_m = KDTree(there_m).query(here_m, distance_upper_bound=0.5)[0]
         apart_there_m = KDTree(here_m).query(there_m, distance_upper_bound=0.5)[0]
         behind = there[apart_there_m < samples.step_m]
-        # A scanner sees a surface with another right behind it only from two sides, so no normals are needed.
-        if samples.areas_m2[behind].sum() < 0.5 or len(behind) < 0.25 * min(len(here), len(there)):
+        if samples.areas_m2[behind].sum() < 1 or len(behind) < 0.25 * min(len(here), len(there)):
             continue
         hidden[behind] = True
         here, there = here[apart_here_m < 2 * samples.step_m], there[apart_there_m < 2 * samples.step_m]

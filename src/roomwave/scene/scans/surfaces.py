@@ -59,7 +59,8 @@ def flat_surfaces(samples: Samples, storeys: Sequence[Storey], gap_m: float) -> 
                 continue
             z_m = samples.points_m[own[island], 2]
             if abs(normal[2]) < 0.2:
-                label = upright_role(*np.quantile(z_m, [0.005, 0.995]) + (-0.05, 0.1), storeys)
+                foot_m, top_m = np.quantile(z_m, [0.005, 0.995])
+                label = upright_role(foot_m - 0.05, top_m + 0.1, storeys)
             else:
                 label = level_role(float(z_m.mean()), storeys, area_m2)
             surfaces.append(Surface(axes, offset_m * float(np.sign(normal @ axes[2])), own[island], label))
@@ -70,7 +71,7 @@ def planes(samples: Samples) -> list[tuple[np.ndarray, float, np.ndarray]]:
     """Normals, offsets and samples, by random consensus. The generator is seeded, so every run agrees."""
     rng, found, misses = np.random.default_rng(0), [], 0
     free, points_m, normals = np.arange(len(samples)), samples.points_m, samples.normals
-    least = max(12, min(_MIN_AREA_M2 / np.median(samples.areas_m2), 150), len(samples) / 3000)
+    least = max(20, len(samples) / 3000)
     while len(free) > least and misses < 6:
         tries, jury = rng.integers(len(free), size=_TRIES), rng.integers(len(free), size=_JURY)
         offsets_m = np.einsum("ij,ij->i", normals[tries], points_m[tries])
@@ -86,7 +87,7 @@ def planes(samples: Samples) -> list[tuple[np.ndarray, float, np.ndarray]]:
                 spread, directions = np.linalg.eigh(np.cov(points_m[on].T))
                 normal = directions[:, 0] if spread[1] > 0.004 else normal
                 offset_m = middle_m @ normal
-        misses = misses + 1 if on.sum() < least else 0
+        misses = misses + 1 if on.sum() < least or samples.areas_m2[free[on]].sum() < _MIN_AREA_M2 else 0
         if not misses:
             found.append((normal, float(offset_m), free[on]))
             # Its fringe goes too, or it would be found again as a second wall.

@@ -1,16 +1,17 @@
-"""Turning solids and two-faced walls into sheets: one on each mid-plane, of the true thickness, meeting without gaps."""
+"""Turning solids and two-faced walls into mid-plane sheets of their true thickness, which meet without gaps."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
+from roomwave.scene.labels import FITTINGS, STRUCTURE
 from roomwave.scene.sheets.junctions import buried, join, without_rims
-from roomwave.scene.sheets.overlaps import bridges, with_fittings_in_walls, without_overlaps
+from roomwave.scene.sheets.overlaps import bridges, frames_of, with_fittings_in_walls, without_overlaps
 from roomwave.scene.sheets.pairing import paired
 from roomwave.scene.sheets.panels import TOUCH_M, Panel, Stack, tidied
 from roomwave.scene.sheets.roles import give_roles
 from roomwave.scene.sheets.topology import Face, Topology
-from roomwave.scene.soup import Group, Sheets
+from roomwave.scene.soup import OPENING, Group, Sheets
 from roomwave.scene.storeys import Storey
 
 
@@ -20,6 +21,8 @@ def sheets_of_model(topology: Topology, storeys: Sequence[Storey]) -> Sheets:
     faces, small = topology.flat_faces()
     panels = joined_panels(faces, soup.groups, storeys)
     small = small[buried(soup.triangles[small], [panel for panel in panels if panel.depth_m]) < 1]
+    trim = small[soup.labelled(*FITTINGS)[small]]
+    small = np.setdiff1d(small, trim[buried(soup.triangles[trim], frames_of(panels)) > 0])
     labels = np.array([group.label or "furniture" for group in soup.groups], object)[soup.group_ids[small]]
     details = Sheets(soup.triangles[small], soup.group_ids[small], labels, np.zeros(len(small)), soup.colours[small])
     return Sheets.joined(triangulated(panels), details)
@@ -31,18 +34,25 @@ def joined_panels(
     if not faces:
         return []
     slabs, rest = paired(faces, groups, storeys)
-    panels = with_fittings_in_walls(tidied([*slabs, *rest]))
+    slabs, rest = tidied(slabs), tidied(rest)
+    inlaid = [panel for panel in rest if panel.label in (*FITTINGS, OPENING)]
+    rest = without_rims([panel for panel in rest if panel.label not in (*FITTINGS, OPENING)], slabs)
+    panels = with_fittings_in_walls([*slabs, *rest, *inlaid])
     slabs = without_overlaps([panel for panel in panels if panel.depth_m], groups)
     rest = [panel for panel in panels if not panel.depth_m]
-    rest = without_rims(rest, slabs)
-    join(slabs, touch_m)
+    join(_building(slabs), touch_m)
     slabs = tidied(slabs)
     panels = without_overlaps([*slabs, *without_rims(rest, slabs)], groups)
     for _ in range(2):
-        join(panels, touch_m)
+        join(_building(panels), touch_m)
         panels = tidied(panels)
     give_roles(panels, storeys)
-    return without_overlaps([*panels, *bridges(panels)], groups)
+    return without_overlaps([*panels, *bridges(panels, touch_m)], groups)
+
+
+def _building(panels: Sequence[Panel]) -> list[Panel]:
+    """Without what is known to be furniture, where a slit does no harm."""
+    return [panel for panel in panels if panel.label in (*STRUCTURE, "column", None)]
 
 
 def triangulated(panels: Sequence[Panel]) -> Sheets:

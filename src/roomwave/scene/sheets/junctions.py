@@ -11,6 +11,7 @@ from roomwave.scene.soup import normals_and_areas
 _ON_PLANE_M = 5e-5
 _PAST_M = 5e-6  # an edge goes this far past its junction, so that rounding opens no slit
 _MAX_MOVE_M = 0.8
+_SAMPLES = 7
 
 
 def join(panels: Sequence[Panel], touch_m: float = TOUCH_M) -> None:
@@ -57,10 +58,13 @@ def join(panels: Sequence[Panel], touch_m: float = TOUCH_M) -> None:
     np.minimum.at(nearest_m, edges[meets], distances_m[meets])
     nearest = distances_m <= nearest_m[edges] + 1e-6
     grow = meets & (gains_m.max(axis=1, initial=0) > _ON_PLANE_M) & (nearest | ~shallow)
-    cut = meets & nearest & ~shallow & (distances_m > _ON_PLANE_M) & ~np.isin(edges, edges[grow])
-    samples_m = inner_m[cut, :1] + np.linspace(0, 1, 5)[:, None] * np.diff(inner_m[cut], axis=1)
-    whole = shapely.dwithin(stack.shapes[others[cut], None], shapely.points(samples_m), reach_m[cut, None])
-    cut[cut] = whole.all(axis=1)
+    # An edge that overshoots goes back only if it does so all along, and if it meets nothing else.
+    over = meets & ~shallow & (nearest_m[edges] > _ON_PLANE_M) & ~np.isin(edges, edges[grow])
+    samples_m = inner_m[over, :1] + np.linspace(0, 1, _SAMPLES)[:, None] * np.diff(inner_m[over], axis=1)
+    covered = np.zeros((len(flat_m), _SAMPLES), bool)
+    hits = shapely.dwithin(stack.shapes[others[over], None], shapely.points(samples_m), reach_m[over, None])
+    np.logical_or.at(covered, edges[over], hits)
+    cut = over & nearest & covered.all(axis=1)[edges]
 
     step_m = (np.sign(facing)[:, None] * slopes)[:, None]
     targets_m += _PAST_M * step_m

@@ -2,11 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 import shapely
 
 from roomwave.scene.labels import FITTINGS, SHELL, material_for
+from roomwave.scene.sheets.junctions import without_rims
 from roomwave.scene.sheets.panels import SLIVER_M, TOUCH_M, Panel, Stack, axes_for, polygonal, tidied, width_m
 from roomwave.scene.soup import OPENING, Group
 
@@ -15,10 +17,12 @@ _PARALLEL_DEG = 1.0
 _FITTING_REACH_M = 0.08  # how far a door or a window may stand off its wall
 
 
-def _neighbours(panels: Sequence[Panel], reach_m: float, angle_deg: float = _PARALLEL_DEG) -> list[tuple[int, int]]:
+def _neighbours(
+    panels: Sequence[Panel], reach_m: float, angle_deg: float = _PARALLEL_DEG, overlap_m: float = -TOUCH_M
+) -> list[tuple[int, int]]:
     """Parallel panels whose solids come within a distance, the closest first."""
     stack = Stack(panels)
-    first, second, gaps_m = stack.facing_pairs((stack.depths_m + reach_m) / 2, angle_deg)
+    first, second, gaps_m = stack.facing_pairs((stack.depths_m + reach_m) / 2, angle_deg, overlap_m)
     order = np.argsort(np.abs(gaps_m).round(4), kind="stable")
     return list(zip(first[order].tolist(), second[order].tolist(), strict=True))
 
@@ -40,9 +44,10 @@ def without_overlaps(panels: Sequence[Panel], groups: Sequence[Group]) -> list[P
     panels = list(panels)
     for _ in range(4):  # each round can join two of a wall's layers
         merged = []
-        for first, second in _neighbours(panels, _SAME_PLANE_M):
+        for first, second in _neighbours(panels, _SAME_PLANE_M, overlap_m=2 * SLIVER_M):
             one, other = panels[first], panels[second]
-            if one.shape.is_empty or width_m(overlap := polygonal(one.shape & other.seen_from(one))) < 2 * SLIVER_M:
+            overlap = polygonal(one.shape & other.seen_from(one))
+            if width_m(overlap) < 2 * SLIVER_M:
                 continue
             gap_m = other.height_over(one, overlap)
             alike = _substance(one, groups) == _substance(other, groups)
@@ -86,14 +91,23 @@ def with_fittings_in_walls(panels: Sequence[Panel]) -> list[Panel]:
     for fitting, walls in hosts.items():
         by_wall[max(walls, key=lambda wall: (wall.depth_m, round(wall.shape.area, 4)))].append(fitting)
     kept = [panel for index, panel in enumerate(panels) if index not in hosts]
+    fitted = []
     for wall, fittings in by_wall.items():
         shapes = np.array([panels[fitting].seen_from(wall) for fitting in fittings], object)
         # A leaf or a pane, with its frame and trim.
         for outline in shapely.get_parts(shapely.union_all(shapely.buffer(shapes, 0.02, join_style="mitre"))):
             parts = [fittings[index] for index in np.flatnonzero(shapely.intersects(shapes, outline))]
             walls = list(dict.fromkeys(wall for part in parts for wall in hosts[part]))
-            kept += _fitted([panels[part] for part in parts], outline, wall, walls)
-    return tidied([panel for panel in kept if panel.label != OPENING])
+            fitted += _fitted([panels[part] for part in parts], outline, wall, walls)
+    jambs = without_rims([panel for panel in kept if panel.label in FITTINGS], frames_of(fitted))
+    rest = [panel for panel in kept if panel.label not in FITTINGS]
+    return tidied([panel for panel in (*rest, *jambs, *fitted) if panel.label != OPENING])
+
+
+def frames_of(panels: Sequence[Panel]) -> list[Panel]:
+    """The space in which each door or window has its frame, its trim and its handles."""
+    fittings = [panel for panel in panels if panel.label in FITTINGS]
+    return [panel.having(panel.shape, depth_m=panel.depth_m + 2 * _FITTING_REACH_M) for panel in fittings]
 
 
 def _fitted(parts: list[Panel], outline: shapely.Geometry, wall: Panel, walls: list[Panel]) -> list[Panel]:
@@ -128,11 +142,11 @@ def _fitted(parts: list[Panel], outline: shapely.Geometry, wall: Panel, walls: l
     return fitted
 
 
-def bridges(panels: Sequence[Panel]) -> list[Panel]:
+def bridges(panels: Sequence[Panel], touch_m: float) -> list[Panel]:
     """Strips that close the step where a wall goes on in another plane, as it does when its thickness changes."""
     walls = [panel for panel in panels if panel.label in (*SHELL, *FITTINGS)]
     strips = []
-    for first, second in _neighbours(walls, _SAME_PLANE_M):
+    for first, second in _neighbours(walls, touch_m):
         one, other = sorted((walls[first], walls[second]), key=lambda panel: -panel.depth_m)
         beyond = other.seen_from(one)
         if abs(gap_m := other.height_over(one, beyond)) < 2 * _SAME_PLANE_M or not one.shape.dwithin(beyond, TOUCH_M):
@@ -143,7 +157,7 @@ def bridges(panels: Sequence[Panel]) -> list[Panel]:
         seam = only_here.boundary & only_there.buffer(2 * SLIVER_M, join_style="mitre")
         for line in shapely.get_parts(shapely.get_parts(seam)):
             points_m = one.lifted(shapely.get_coordinates(line))
-            for start_m, end_m in zip(points_m, points_m[1:], strict=False):
+            for start_m, end_m in pairwise(points_m):
                 if (length_m := np.linalg.norm(end_m - start_m)) > TOUCH_M:
                     axes = axes_for(np.cross(end_m - start_m, one.normal) / length_m)
                     step_m = gap_m * one.normal

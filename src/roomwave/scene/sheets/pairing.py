@@ -27,7 +27,7 @@ def paired(
     widths_m = np.array([max(face.patch_width_m, width_m(face.panel.shape)) for face in faces])
     limits_m = np.array([_limit_m(panel.label) for panel in panels])
     stack = Stack(panels)
-    first, second, gaps_m = stack.facing_pairs(limits_m / 2, _MAX_ANGLE_DEG)
+    first, second, gaps_m = stack.facing_pairs(limits_m / 2, _MAX_ANGLE_DEG, SLIVER_M)
 
     def both(values: Sequence[object] | np.ndarray) -> np.ndarray:  # [2, pairs]
         return np.asarray(values)[np.stack([first, second])]
@@ -48,6 +48,7 @@ def paired(
         & ((families[0] == families[1]) | ((families == "").any(axis=0) & (families == "shell").any(axis=0)))
         & ((patches[0] != patches[1]) | (patches[0] < 0))  # not across a round column
         & (one_body | ~both([face.boxed for face in faces]).any(axis=0))
+        & (one_body | (both(limits_m)[0] > MAX_BOARD_M))
         & (one_body | (sizes_m > 0.02))  # closer faces are copies, or a picture on a wall
     )
     broad = narrower_m > 1.2 * sizes_m

@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import shapely
@@ -26,6 +26,7 @@ class Panel:
     body: int = -1  # the connected mesh that it came from
     depth_m: float = 0.0  # of the solid that it is the middle of; 0 for a lone face
     thickness_m: float = 0.0  # of matter, where the geometry tells
+    tidy_shape: shapely.Geometry | None = None  # the shape when it was last tidied
 
     @property
     def normal(self) -> np.ndarray:
@@ -37,7 +38,7 @@ class Panel:
     def seen_from(self, other: Panel, shape: shapely.Geometry | None = None) -> shapely.Geometry:
         """This panel's shape, or another in its plane, projected on to another panel's plane."""
         shape = self.shape if shape is None else shape
-        if np.abs(self.axes - other.axes).max() < 1e-12:
+        if self.axes.tobytes() == other.axes.tobytes():
             return shape
         moved = shapely.transform(shape, lambda flat_m: self.lifted(flat_m) @ other.axes[:2].T)
         return moved if moved.is_valid else polygonal(shapely.make_valid(moved))
@@ -48,16 +49,16 @@ class Panel:
         point_m = other.lifted(np.array([(x0 + x1) / 2, (y0 + y1) / 2]))
         return float((self.offset_m - point_m @ self.normal) / (self.normal @ other.normal))
 
-    def having(self, shape: shapely.Geometry, **changes: object) -> Self:
-        return replace(self, shape=shape, **changes)  # type: ignore[arg-type]
+    def having(self, shape: shapely.Geometry, **changes: Any) -> Panel:
+        return Panel(**{**vars(self), "shape": shape, **changes})
 
 
 def axes_for(normals: np.ndarray) -> np.ndarray:  # [..., 3] -> [..., 3, 3]
     """Axes that depend on the plane alone, not on its side. On a wall, the second points up."""
-    normals = normals * np.where(normals @ (0.31, 0.53, 1.79) < 0, -1.0, 1.0)[..., None] + 0.0
+    normals = normals * np.where(normals @ (0.31, 0.53, 1.79) < 0, -1.0, 1.0)[..., None]
     first = np.cross(np.where(np.abs(normals[..., 2:]) > 0.9, (0.0, 1, 0), (0.0, 0, 1)), normals)
     first /= np.linalg.norm(first, axis=-1, keepdims=True)
-    return np.stack([first, np.cross(normals, first), normals], axis=-2)
+    return np.stack([first, np.cross(normals, first), normals], axis=-2) + 0.0  # which has no negative zero
 
 
 def polygonal(shape: shapely.Geometry) -> shapely.Geometry:
@@ -79,13 +80,16 @@ def width_m(shape: shapely.Geometry) -> float:
 
 def tidied(panels: Sequence[Panel]) -> list[Panel]:
     """One panel for each connected polygon, without slivers."""
-    shapes = np.array([panel.shape for panel in panels], object)
+    done = [panel for panel in panels if panel.shape is panel.tidy_shape]
+    changed = [panel for panel in panels if panel.shape is not panel.tidy_shape]
+    shapes = np.array([panel.shape for panel in changed], object)
     rough = shapely.get_num_coordinates(shapes) > 5
     shrunk = shapely.buffer(shapes[rough], -SLIVER_M, join_style="mitre")
     shapes[rough] = shapely.simplify(shapely.buffer(shrunk, SLIVER_M, join_style="mitre", mitre_limit=50), 2e-5)
     parts, owners = shapely.get_parts(shapes, return_index=True)
     solid = shapely.area(parts) > SLIVER_M * shapely.length(parts)
-    return [panels[owner].having(part) for part, owner in zip(parts[solid], owners[solid], strict=True)]
+    pieces = zip(parts[solid], owners[solid], strict=True)
+    return done + [changed[owner].having(part, tidy_shape=part) for part, owner in pieces]
 
 
 class Stack:
@@ -118,11 +122,16 @@ class Stack:
     def grown(self, by_m: float | np.ndarray) -> np.ndarray:  # [panels, 2, 3]
         return self.boxes_m + np.multiply.outer(np.broadcast_to(by_m, len(self.boxes_m)), [[-1], [1]])
 
-    def facing_pairs(self, reach_m: float | np.ndarray, max_angle_deg: float) -> tuple[np.ndarray, ...]:
-        """Pairs of nearly parallel panels within the sum of their reaches, and the height of the second over the first."""
+    def facing_pairs(
+        self, reach_m: float | np.ndarray, max_angle_deg: float, overlap_m: float
+    ) -> tuple[np.ndarray, ...]:
+        """Nearly parallel pairs within the sum of their reaches, and the height of the second over the first.
+
+        Their boxes must overlap within the plane by twice `overlap_m`; a negative value lets them lie side by side.
+        """
         reach_m = np.broadcast_to(reach_m, len(self.shapes))
-        boxes_m = self.grown(TOUCH_M)
-        boxes_m += (reach_m[:, None] * np.abs(self.normals))[:, None] * [[-1], [1]]
+        margins_m = reach_m[:, None] * np.abs(self.normals) - overlap_m * (1 - self.normals**2)
+        boxes_m = np.sort(self.boxes_m + margins_m[:, None] * [[-1], [1]], axis=1)
         first, second = overlapping(boxes_m, boxes_m)
         cosines = np.einsum("ij,ij->i", self.normals[first], self.normals[second])
         keep = (first < second) & (np.abs(cosines) > math.cos(math.radians(max_angle_deg)))

@@ -6,7 +6,7 @@ import numpy as np
 import shapely
 
 from roomwave.scene.labels import SHELL
-from roomwave.scene.sheets.panels import Panel, Stack
+from roomwave.scene.sheets.panels import TOUCH_M, Panel, Stack
 from roomwave.scene.soup import connected
 from roomwave.scene.storeys import MIN_HEADROOM_M, Storey
 
@@ -34,13 +34,19 @@ def give_roles(panels: Sequence[Panel], storeys: Sequence[Storey]) -> None:
     """Label the unnamed panels. A name such as "Floor 2" or "walls" says only that a panel is structure."""
     stack = Stack(panels)
     # The piece of wall under a window is judged with the pieces beside it.
-    first, second, gaps_m = stack.facing_pairs(0.015, 3.0)
+    first, second, _ = stack.facing_pairs(0.015, 3.0, -TOUCH_M)
     runs = connected(len(panels), first, second)
     feet_m, tops_m = np.full((2, len(panels)), [[np.inf], [-np.inf]])
     np.minimum.at(feet_m, runs, stack.boxes_m[:, 0, 2])
     np.maximum.at(tops_m, runs, stack.boxes_m[:, 1, 2])
     areas_m2 = np.bincount(runs, shapely.area(stack.shapes))
     for panel, run, box_m in zip(panels, runs, stack.boxes_m, strict=True):
+        if (
+            panel.label == "column"
+            and abs(panel.normal[2]) < 0.35
+            and min(panel.shape.area, np.ptp(box_m[:, 2]) * 4) > 8
+        ):
+            panel.label = "wall"
         if panel.label is not None and panel.label not in SHELL:
             continue
         if abs(panel.normal[2]) < 0.35:

@@ -55,16 +55,21 @@ def _plain(name: str) -> str:
     return re.sub(r"[^A-Za-z0-9_-]+", "_", name)
 
 
+def itu_name(material: Material, frequency_hz: float | None = None) -> str | None:
+    """The name under which Sionna knows this material, if it can load it and use it at the frequency."""
+    for needed_hz in (_LOAD_FREQUENCY_HZ, frequency_hz or _LOAD_FREQUENCY_HZ):
+        if not any(band.low_ghz <= needed_hz / 1e9 <= band.high_ghz for band in material.bands):
+            return None
+    return next((name for name, itu in MATERIALS.items() if itu.bands == material.bands and name != "vacuum"), None)
+
+
 def _bsdf(name: str, material: Material, thickness_m: float, colour: np.ndarray, frequency_hz: float | None) -> Element:
     if material.absorbs:
         return Element("bsdf", type="absorber-radio-material", id=name)
     values = {"thickness": thickness_m, "scattering_coefficient": material.scattering, "xpd_coefficient": material.xpd}
-    itu_name = next((itu.name for itu in MATERIALS.values() if itu.bands == material.bands), "vacuum")
-    needed_hz = (_LOAD_FREQUENCY_HZ, frequency_hz or _LOAD_FREQUENCY_HZ)
-    defined = all(any(band.low_ghz <= hz / 1e9 <= band.high_ghz for band in material.bands) for hz in needed_hz)
-    if defined and itu_name != "vacuum":
+    if kind := itu_name(material, frequency_hz):
         bsdf = Element("bsdf", type="itu-radio-material", id=name)
-        SubElement(bsdf, "string", name="type", value=itu_name)
+        SubElement(bsdf, "string", name="type", value=kind)
     else:
         bsdf = Element("bsdf", type="radio-material", id=name)
         at_hz = frequency_hz or max(_LOAD_FREQUENCY_HZ, material.bands[0].low_ghz * 1e9)

@@ -17,9 +17,11 @@ def fibonacci_sphere(count: int) -> np.ndarray:  # [count, 3]
 
 
 _AROUND = fibonacci_sphere(256)
-# Slightly askew, so that a feeler cannot run along the edge of an axis-aligned face.
-_FEELERS = np.eye(3) + np.array([[0, 0.011, 0.017], [0.013, 0, 0.019], [0.023, 0.007, 0]])
-_FEELERS /= np.linalg.norm(_FEELERS, axis=1, keepdims=True)
+# Short rays along each axis, four beside the point, so that each face of a corner is met.
+_FEELERS = np.repeat(np.eye(3), 4, axis=0)
+_FEELER_STARTS_M = TOUCHING_M * np.array(
+    [np.roll((-1, a, b), axis) for axis in range(3) for a in (-0.3, 0.3) for b in (-0.2, 0.2)]
+)
 
 
 def off_surfaces(scene: Scene, points_m: np.ndarray) -> np.ndarray:  # [points, 3]
@@ -38,7 +40,7 @@ def off_surfaces(scene: Scene, points_m: np.ndarray) -> np.ndarray:  # [points, 
 
 
 def _touched_faces(geometry: Geometry, points_m: np.ndarray) -> np.ndarray:  # [points, feelers], -1 for none
-    origins_m = (points_m[:, None] - TOUCHING_M * _FEELERS).reshape(-1, 3)
+    origins_m = (points_m[:, None] + _FEELER_STARTS_M).reshape(-1, 3)
     distances_m, faces = geometry.first_hits(origins_m, np.tile(_FEELERS, (len(points_m), 1)))
     return np.where(distances_m < 2 * TOUCHING_M, faces, -1).reshape(-1, len(_FEELERS))
 

@@ -28,7 +28,8 @@ class Geometry:
         triangles_m = scene.triangles_m[faces]
         # Embree works in float32, and building models often sit kilometres from their origin.
         self.origin_m = np.median(triangles_m.reshape(-1, 3), axis=0) if len(faces) else np.zeros(3)
-        triangles_m -= self.origin_m
+        # Rounding drops the last bits, in which a building and its moved copy differ.
+        triangles_m = (triangles_m - self.origin_m).round(7)
         keys = triangles_m.sum(axis=1).round(6) @ (1.0, math.pi, math.e**3)
         name_ranks = np.argsort(np.argsort([material.name for material in scene.materials]))
         order = np.lexsort((scene.thickness_m[faces], name_ranks[scene.material_ids[faces]], keys))

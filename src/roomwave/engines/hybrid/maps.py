@@ -7,13 +7,15 @@ from dataclasses import replace
 import numpy as np
 
 from roomwave.engines import Setup
+from roomwave.models.hybrid.runtime import BLOCK_CELLS, MODEL, REACH_CELLS, Runtime
+from roomwave.models.weights import weights_folder
 from roomwave.physics.maps.patterns import tabulate
 from roomwave.physics.maps.tracer import EFFORTS, MapTracer, without_network
+from roomwave.physics.maps.walls import SMOOTHING_STEPS
 from roomwave.results.grid import Grid
 from roomwave.units import to_db
 
-BLOCK_CELLS = 8  # the network's coarsest cell
-HALO_CELLS = 48  # smoothing and the network together see no farther
+HALO_CELLS = REACH_CELLS + sum(SMOOTHING_STEPS) + 1  # smoothing and the network together see no farther
 _APRON_M = 0.45  # around the building
 
 
@@ -31,6 +33,11 @@ class Engine:
             reflected = without_network(traced)
             gain[target] = (traced.direct + reflected)[source]
         gain *= (self.setup.world.wavelength_m / (4 * math.pi)) ** 2
+        if self.setup.diffraction:
+            from roomwave.physics.diffraction.maps import diffracted_gain  # loads SciPy
+
+            antennas = self.setup.tx_antenna, self.setup.rx_antenna
+            gain += diffracted_gain(self.setup.world, tx_m, replace(grid, z_m=shot.z_m), *antennas, self.setup.threads)
         return to_db(np.minimum(gain, 1)).astype(np.float32, copy=False)
 
 

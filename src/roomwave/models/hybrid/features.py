@@ -47,8 +47,8 @@ def features(traced: Traced, tx_m: np.ndarray) -> Features:
     np.log(ratios, out=ratios)
     x_cells, y_cells, z_cells = ((tx_m - (grid.x0_m, grid.y0_m, grid.z_m)) / grid.cell_m).tolist()
     _fill_geometry(np.log(inverse), x_cells, y_cells, z_cells, channels[10:16])
-    channels[16], channels[17:22], channels[22] = walls.loss, (walls.cut, *walls.depths), math.log(grid.cell_m / 0.2)
-    channels[23] = traced.thick_m * 3
+    channels[16], channels[17], channels[18:22] = walls.loss, math.log(grid.cell_m / 0.2), walls.depths
+    np.multiply(traced.layer.room_m.transpose(2, 0, 1), 3, out=channels[22:24])
     return Features(channels, base)
 
 

@@ -12,10 +12,11 @@ import numpy as np
 
 from roomwave.physics.maps.aiming import aimed, blurred, launch_of, unaimed
 from roomwave.physics.maps.direct import direct_gain
+from roomwave.physics.maps.layer import layer_of
 from roomwave.physics.maps.patterns import Patterns
 from roomwave.physics.maps.plane import Plane, local_m
 from roomwave.physics.maps.probe import Probe
-from roomwave.physics.maps.rays import FAN_RAYS, THICK, VARIANCE, Guide, Layer
+from roomwave.physics.maps.rays import FAN_RAYS, THICK, VARIANCE, Guide
 from roomwave.physics.vectors import Vector
 from roomwave.physics.world import World
 from roomwave.results.grid import Grid
@@ -34,9 +35,7 @@ _MAX_CASTS, _MAX_CASTS_PER_M2 = 2e6, 800  # together they bound the time that th
 class Pilot:
     """Aims probes for one height in one building, with a coarse grid whose border stands for all outside it."""
 
-    def __init__(
-        self, world: World, patterns: Patterns, scattering: bool, threads: int, z_m: float, thick_m: float
-    ) -> None:
+    def __init__(self, world: World, patterns: Patterns, scattering: bool, threads: int, z_m: float) -> None:
         self.world, self.patterns, self.scattering, self.threads = world, patterns, scattering, threads
         origin_m = world.geometry.origin_m
         low_m, high_m = (np.array(local_m(corner_m, origin_m)[:2]) for corner_m in world.scene.bounds_m)
@@ -46,7 +45,7 @@ class Pilot:
         columns, rows = (2 * np.ceil(size_m / cell_m / 2) + 2).astype(int).tolist()
         x0_m, y0_m = ((low_m + high_m - np.array([columns, rows]) * cell_m) / 2).tolist()
         self.plane = Plane(x0_m, y0_m, round(z_m - float(origin_m[2]), 7), cell_m)
-        self.layer, self.shape = Layer(self.plane, thick_m, thick_m, 0.7), (rows, columns)
+        self.layer, self.shape = layer_of(world.geometry, self.plane, (rows, columns), 0.45, 0.45, 0.7), (rows, columns)
         centres_m = Grid(*self.plane, rows, columns).centres_m()
         self.x_m, self.y_m = centres_m[..., 0], centres_m[..., 1]
         down = np.tile((0.0, 0.0, -1.0), (rows * columns, 1))
@@ -65,12 +64,12 @@ class Pilot:
         usual_m2 = math.exp(np.log((self.x_m - tx_m[0]) ** 2 + (self.y_m - tx_m[1]) ** 2 + 4).mean())
         guide = Guide(self.plane, np.full((1, 1), _FIRST_WINDOW), np.zeros((1, 1)), _FIRST_BRANCHES, self.scattering)
         density, rays = unaimed(), 1.5 * self.area_m2
-        first = probe(launch_of(0.4 * self.area_m2, density, 0.37), guide).tally(self.layer, self.shape)
+        first = probe(launch_of(0.4 * self.area_m2, density, 0.37), guide).tally(self.layer)
         reflected = blurred(first[THICK])
         for trial in range(1, 5):
             launch = launch_of(rays, density, trial * math.sqrt(5) % 1)
             report = np.empty((launch.fans * FAN_RAYS, 4))
-            tally = probe(launch, self._guide(reflected, known, usual_m2)).tally(self.layer, self.shape, report)
+            tally = probe(launch, self._guide(reflected, known, usual_m2)).tally(self.layer, report)
             earlier, latest = reflected, blurred(tally[THICK])
             reflected, density = 0.8 * latest + 0.2 * earlier, aimed(report)
             audible = self.interest * (1 - self.weakest / (latest + earlier + known)) ** 4 + 1e-9

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from roomwave.kernel import run_chunks
+from roomwave.kernel import kernel, run_chunks
+from roomwave.physics.maps.layer import Layer
 from roomwave.physics.maps.patterns import Patterns
-from roomwave.physics.maps.rays import PENDING_SHAPE, THICK, THIN, VARIANCE, Guide, Launch, Layer, follow
+from roomwave.physics.maps.rays import PENDING_SHAPE, THICK, THIN, VARIANCE, Guide, Launch, follow
 from roomwave.physics.vectors import Vector
 from roomwave.physics.world import World
 
@@ -26,9 +27,9 @@ class Probe:
     guide: Guide
     threads: int
 
-    def tally(self, layer: Layer, shape: tuple[int, int], report: np.ndarray = _NO_REPORT) -> np.ndarray:
+    def tally(self, layer: Layer, report: np.ndarray = _NO_REPORT) -> np.ndarray:
         """[3, rows, columns]: the gain in the thick slab and in the thin one, and the variance of the first."""
-        fans = self.launch.fans
+        fans, shape = self.launch.fans, layer.per_m3.shape[1:]
         threads = max(1, min(self.threads, _TALLY_BYTES // (24 * math.prod(shape))))
         chunks = min(fans, max(3 * threads, fans // 24))
         # Sums in float64 differ between orders only far below the float32 that is returned.
@@ -42,12 +43,18 @@ class Probe:
             follow(*scene, self.launch, self.guide, layer, span, np.empty(PENDING_SHAPE), tallies[worker], report)
 
         run_chunks(work, chunks, threads)
+        gains = np.empty((3, *shape), np.float32)
         _, total = tallies.popitem()
         for other in tallies.values():
             total += other
-        per_m3 = 1 / (2 * layer.plane.cell_m**2 * np.array([layer.thick_m, layer.thin_m]))
-        gains = np.empty((3, *shape), np.float32)
-        np.multiply(total[..., THICK], per_m3[0], out=gains[THICK])
-        np.multiply(total[..., THIN], per_m3[1], out=gains[THIN])
-        np.multiply(total[..., VARIANCE], per_m3[0] ** 2, out=gains[VARIANCE])
+        _to_gains(total, layer.per_m3, gains)
         return gains
+
+
+@kernel
+def _to_gains(tally: np.ndarray, per_m3: np.ndarray, gains: np.ndarray) -> None:
+    for j in range(tally.shape[0]):
+        for i in range(tally.shape[1]):
+            gains[THICK, j, i] = tally[j, i, THICK] * per_m3[0, j, i]
+            gains[THIN, j, i] = tally[j, i, THIN] * per_m3[1, j, i]
+            gains[VARIANCE, j, i] = tally[j, i, VARIANCE] * per_m3[0, j, i] ** 2

@@ -7,6 +7,7 @@ import numpy as np
 
 from roomwave.kernel import inlined, kernel
 from roomwave.physics.embree import cast
+from roomwave.physics.maps.layer import Layer
 from roomwave.physics.maps.patterns import Patterns, heard, sent
 from roomwave.physics.maps.plane import Plane
 from roomwave.physics.slab import Field, at_face, launched, power, tabulated, times, turned
@@ -18,6 +19,8 @@ FAN_RAYS, _FAN_STRIDE = 144, 89
 MAX_DEPTH = 250
 PENDING_SHAPE = (MAX_DEPTH + 2, 17)
 THICK, THIN, VARIANCE = range(3)  # the channels of a tally
+
+type Span = tuple[float, float]  # of distances along a ray
 
 
 class Launch(NamedTuple):
@@ -38,15 +41,6 @@ class Guide(NamedTuple):
     inverse_gain: np.ndarray  # [rows, columns]: what a track there is worth, since errors count in dB
     branches: float  # how many rays one launch may split into; without a limit they explode inside solid walls
     scattering: bool
-
-
-class Layer(NamedTuple):
-    """The two slabs around the plane in which tracks count."""
-
-    plane: Plane
-    thick_m: float  # half of each slab's thickness
-    thin_m: float
-    step_cells: float  # between the points at which a track is sampled
 
 
 @inlined
@@ -75,13 +69,7 @@ def _clipped(enter: float, leave: float, start: float, rate: float, low: float, 
 
 @inlined
 def _add_track(
-    tally: np.ndarray,
-    layer: Layer,
-    start_m: Vector,
-    direction: Vector,
-    span_m: tuple[float, float],
-    weight: float,
-    jitter: float,
+    tally: np.ndarray, layer: Layer, start_m: Vector, direction: Vector, span_m: Span, weight: float, jitter: float
 ) -> None:
     plane, (rows, columns, _) = layer.plane, tally.shape
     per_m = 1 / plane.cell_m
@@ -100,9 +88,11 @@ def _add_track(
     for sample in range(math.ceil((enter_m - first_m) / step_m), math.ceil((leave_m - first_m) / step_m)):
         at_m = first_m + sample * step_m
         j, i = np.uint64(int(y + dy * at_m)), np.uint64(int(x + dx * at_m))
-        tally[j, i, THICK] += amount
-        tally[j, i, THIN] += amount * (abs(z_m + dz * at_m) < layer.thin_m)
-        tally[j, i, VARIANCE] += amount * amount
+        height_m = z_m + dz * at_m
+        inside = amount * ((-height_m < layer.room_m[j, i, 0]) & (height_m < layer.room_m[j, i, 1]))
+        tally[j, i, THICK] += inside
+        tally[j, i, THIN] += inside * (abs(height_m) < layer.thin_m)
+        tally[j, i, VARIANCE] += inside * inside
 
 
 @inlined
@@ -254,7 +244,7 @@ def follow(
 
 
 @inlined
-def _worth(guide: Guide, start_m: Vector, direction: Vector, span_m: tuple[float, float], gain: float) -> float:
+def _worth(guide: Guide, start_m: Vector, direction: Vector, span_m: Span, gain: float) -> float:
     """The relative variance that a track brings to the map. The guide's outermost cells are worth nothing."""
     length_m = min(span_m[1] - span_m[0], guide.plane.cell_m * max(guide.window.shape))
     samples = int(length_m / guide.plane.cell_m) + 1

@@ -1,6 +1,5 @@
 """Everything that physics says about one map, before any network sees it."""
 
-import math
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from typing import NamedTuple
@@ -8,18 +7,19 @@ from typing import NamedTuple
 import numpy as np
 
 from roomwave.physics.maps.direct import direct_gain
+from roomwave.physics.maps.layer import Layer, layer_of
 from roomwave.physics.maps.patterns import Patterns
 from roomwave.physics.maps.pilot import Pilot
 from roomwave.physics.maps.plane import Plane, local_m
 from roomwave.physics.maps.probe import Probe
-from roomwave.physics.maps.rays import THICK, VARIANCE, Layer
+from roomwave.physics.maps.rays import THICK, VARIANCE
 from roomwave.physics.maps.walls import Walls
-from roomwave.physics.mounting import CLEARANCE_M
+from roomwave.physics.mounting import CLEARANCE_M, TOUCHING_M
 from roomwave.physics.world import World
 from roomwave.results.grid import Grid
 
 _USUAL_CELL_M = 0.2
-_PILOT_THICK_M = 0.45
+_LIFT_M = 5e-4  # keeps a plane at a table's height out of its top
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,8 +35,8 @@ class Effort:
 EFFORTS = {
     "draft": Effort(rays=0.2, thick_m=0.45, thin_m=0.15, step_cells=1.5, tolerance=0.25, samples=1),
     "standard": Effort(rays=1, thick_m=0.45, thin_m=0.15, step_cells=1.2, tolerance=0.08, samples=3),
-    "high": Effort(rays=8, thick_m=0.3, thin_m=0.1, step_cells=1, tolerance=0.03, samples=8),
-    "reference": Effort(rays=100, thick_m=0.06, thin_m=0.06, step_cells=0.7, tolerance=0, samples=16),
+    "high": Effort(rays=8, thick_m=0.3, thin_m=0.1, step_cells=1.0, tolerance=0.03, samples=8),
+    "reference": Effort(rays=100, thick_m=0.06, thin_m=0.06, step_cells=0.7, tolerance=0.0, samples=16),
 }  # fmt: skip
 
 
@@ -45,14 +45,14 @@ class Traced(NamedTuple):
 
     grid: Grid
     walls: Walls
-    thick_m: float
+    layer: Layer
     direct: np.ndarray  # [rows, columns]
     tally: np.ndarray  # [3, rows, columns], as Probe.tally gives it
     smooth: np.ndarray  # [levels, rows, columns]: the thick slab's gain, as Walls.smoothed gives it
 
 
 class Shot(NamedTuple):
-    """A probe aimed from one transmitter, with the plane and the slabs that it was aimed for."""
+    """A probe aimed from one transmitter, with the height that it was aimed for."""
 
     probe: Probe
     z_m: float
@@ -64,44 +64,34 @@ class MapTracer:
         self.world, self.patterns, self.scattering, self.threads = world, patterns, scattering, threads
         self._pilot = lru_cache(maxsize=8)(partial(Pilot, world, patterns, scattering, threads))
         self._walls = lru_cache(maxsize=4)(partial(Walls, world))
+        self._layer = lru_cache(maxsize=8)(partial(layer_of, world.geometry))
 
     def shoot(self, tx_m: np.ndarray, z_m: float, cell_m: float, effort: Effort) -> Shot:
-        z_m, room_m = self._clear_of_floors(z_m)
+        z_m = self._clear_of_floors(z_m)
         # Fine cells need more rays, but not in proportion, since the gain varies on the scale of the building.
         rays = effort.rays * _USUAL_CELL_M / max(cell_m, 0.05)
-        # A slab that reached through a floor would mix in the other side.
-        effort = replace(effort, thick_m=min(effort.thick_m, room_m), thin_m=min(effort.thin_m, room_m))
-        pilot = self._pilot(z_m, min(_PILOT_THICK_M, room_m))
-        return Shot(pilot.aim(local_m(tx_m, self.world.geometry.origin_m), rays), z_m, effort)
+        return Shot(self._pilot(z_m).aim(local_m(tx_m, self.world.geometry.origin_m), rays), z_m, effort)
 
     def trace(self, shot: Shot, grid: Grid) -> Traced:
         """`grid` has an even number of rows and of columns."""
-        grid, effort = replace(grid, z_m=shot.z_m), shot.effort
+        grid, (probe, _, effort) = replace(grid, z_m=shot.z_m), shot
         plane, walls = Plane.of(grid, self.world.geometry.origin_m), self._walls(grid)
-        tally = shot.probe.tally(Layer(plane, effort.thick_m, effort.thin_m, float(effort.step_cells)), grid.shape)
+        layer = self._layer(plane, grid.shape, effort.thick_m, effort.thin_m, effort.step_cells)
+        tally = probe.tally(layer)
         smooth = walls.smoothed(tally[THICK])
         direct = direct_gain(
-            self.world,
-            self.patterns,
-            shot.probe.tx_m,
-            plane,
-            smooth[1],
-            float(effort.tolerance),
-            effort.samples,
-            self.threads,
+            self.world, self.patterns, probe.tx_m, plane, smooth[1], effort.tolerance, effort.samples, self.threads
         )
-        return Traced(grid, walls, effort.thick_m, direct, tally, smooth)
+        return Traced(grid, walls, layer, direct, tally, smooth)
 
-    def _clear_of_floors(self, z_m: float) -> tuple[float, float]:
-        """The plane's height, moved into the room if it lies on a floor or a ceiling, and its distance from them."""
-        if not len(self.world.scene):
-            return z_m, math.inf
-        storeys = self.world.scene.storeys
-        levels = [(storey.floor_m, 1) for storey in storeys] + [(storey.ceiling_m, -1) for storey in storeys]
-        level_m, inwards = min(levels, key=lambda level: round(abs(level[0] - z_m), 3))
-        if abs(level_m - z_m) < 1e-3:
-            z_m = level_m + inwards * CLEARANCE_M
-        return z_m, round(max(abs(level_m - z_m), 1e-3), 4)
+    def _clear_of_floors(self, z_m: float) -> float:
+        """A plane that lies on a floor or a ceiling is moved into the room."""
+        storeys = self.world.scene.storeys if len(self.world.scene) else ()
+        if any(abs(storey.floor_m - z_m) < TOUCHING_M for storey in storeys):
+            return z_m + CLEARANCE_M
+        if any(abs(storey.ceiling_m - z_m) < TOUCHING_M for storey in storeys):
+            return z_m - CLEARANCE_M
+        return z_m + _LIFT_M
 
 
 def without_network(traced: Traced) -> np.ndarray:  # [rows, columns]

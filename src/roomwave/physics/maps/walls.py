@@ -12,7 +12,6 @@ from roomwave.results.grid import Grid
 from roomwave.scene.shapes import cut_triangles
 
 SMOOTHING_STEPS = (1, 2, 4, 8)  # in cells; each level smooths the one before
-REACH_CELLS = sum(SMOOTHING_STEPS) + 1
 _LEAK = 0.02  # of a wall's transmission: enough that a closet which no ray entered is not left empty
 
 
@@ -31,7 +30,7 @@ class Walls:
         _draw(segments, passes[surfaces.slabs[faces]], self.depths, self.passes)
         self.cut = self.passes < 2
         self.depths *= self.cut
-        self.loss = np.log(self.passes.clip(1e-4, 1)) / np.float32(-4)  # from 0 to about 2
+        self.loss = (0.5 - np.log(self.passes.clip(1e-4, 1)) / 5) * self.cut  # from 0.5 to about 2 in a cut cell
         self._cut_cells = np.flatnonzero(self.cut)
 
         self._links = []  # per step: how freely each cell mixes with the one that far to the right, and up

@@ -34,8 +34,8 @@ def off_surfaces(scene: Scene, points_m: np.ndarray) -> np.ndarray:  # [points, 
             if all(abs(normal @ other) < 0.9 for other in normals):
                 normals.append(normal * np.sign(normal @ (0.3, 0.5, 0.8)))
         signs = 1 - 2 * (np.arange(2 ** len(normals))[:, None] >> np.arange(len(normals)) & 1)
-        sides_m = points_m[index] + CLEARANCE_M * signs @ np.array(normals)
-        points_m[index] = max(sides_m, key=lambda side_m: _roominess(geometry, side_m, points_m[index]))
+        outwards = max(signs[:, :, None] * normals, key=lambda side: _roominess(geometry, points_m[index], side))
+        points_m[index] += CLEARANCE_M * outwards.sum(axis=0)
     return points_m
 
 
@@ -45,10 +45,15 @@ def _touched_faces(geometry: Geometry, points_m: np.ndarray) -> np.ndarray:  # [
     return np.where(distances_m < 2 * TOUCHING_M, faces, -1).reshape(-1, len(_FEELERS))
 
 
-def _roominess(geometry: Geometry, side_m: np.ndarray, mount_m: np.ndarray) -> tuple[bool, bool, bool, float]:
-    """Ranks a side: not inside a wall or a slab, then indoors, then under the mount, then with the most space."""
+def _roominess(geometry: Geometry, mount_m: np.ndarray, outwards: np.ndarray) -> tuple[bool, bool, bool, float]:
+    """Ranks the side that these normals point to.
+
+    First that it is not inside a wall or a slab, then indoors, then under the mount, then with the most space.
+    """
+    side_m = mount_m + CLEARANCE_M * outwards.sum(axis=0)
     distances_m, _ = geometry.first_hits(side_m, _AROUND)
-    away_m = distances_m[(_AROUND @ ((side_m - mount_m) / CLEARANCE_M)) > 0.5]
+    nearest = (_AROUND @ outwards.T).min(axis=1)
+    away_m = distances_m[nearest >= nearest.max() - 0.4]
     hit = np.isfinite(away_m)
     space_m = float(np.where(hit, np.minimum(away_m, 30), 0).mean())
     is_open, is_indoors = np.median(away_m) > 0.8, np.isfinite(distances_m).mean() > 0.7

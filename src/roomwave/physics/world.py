@@ -12,6 +12,7 @@ from roomwave.physics.embree import Tree, cast
 from roomwave.physics.slab import TABLE_STEPS, fill_table
 from roomwave.physics.vectors import row
 from roomwave.scene.scene import Scene
+from roomwave.scene.shapes import unit_normals
 from roomwave.units import SPEED_OF_LIGHT_M_PER_S
 
 _RAYS_PER_CHUNK = 1 << 14
@@ -35,7 +36,7 @@ class Geometry:
         order = np.lexsort((scene.thickness_m[faces], name_ranks[scene.material_ids[faces]], keys))
         self.faces = faces[order]  # the scene's index of each face
         self.triangles_m = triangles_m[order]
-        self.normals = scene.normals[self.faces]
+        self.normals = unit_normals(self.triangles_m)
         self.bounds_m = scene.bounds_m - self.origin_m
         # Rounding can leave a hit just behind its face, so a ray that leaves a face starts this far off it.
         self.offset_m = max(1e-4, 1e-6 * float(np.abs(self.bounds_m).max()))

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from roomwave.errors import InputError, unknown
 from roomwave.scene.materials import Material, as_material
-from roomwave.scene.shapes import cut_triangles, upright
+from roomwave.scene.shapes import area_vectors_m2, cut_triangles, unit_normals, upright
 from roomwave.scene.storeys import Storey, find_storeys
 
 DEFAULT_THICKNESS_M = 0.1
@@ -102,17 +102,12 @@ class Scene:
         return bounds_m
 
     @cached_property
-    def _area_vectors_m2(self) -> np.ndarray:
-        a, b, c = self.triangles_m.transpose(1, 0, 2)
-        return np.cross(b - a, c - a) / 2
-
-    @cached_property
     def areas_m2(self) -> np.ndarray:  # [faces]
-        return np.linalg.norm(self._area_vectors_m2, axis=1)
+        return np.linalg.norm(area_vectors_m2(self.triangles_m), axis=1)
 
     @cached_property
-    def normals(self) -> np.ndarray:  # [faces, 3]: unit length, or zero for a triangle without area
-        return self._area_vectors_m2 / np.maximum(self.areas_m2, 1e-300)[:, None]
+    def normals(self) -> np.ndarray:  # [faces, 3]
+        return unit_normals(self.triangles_m)
 
     @cached_property
     def content_hash(self) -> str:

@@ -1,4 +1,4 @@
-"""Triangles, [faces, 3, 3], for the simplest shapes."""
+"""Triangles, [faces, 3, 3]: the simplest shapes, their normals and their cuts."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -38,3 +38,13 @@ def cut_triangles(triangles_m: np.ndarray, z_m: float) -> tuple[np.ndarray, np.n
     end_m = np.roll(triangles_m[faces], -1, axis=1)[crossing]
     share = (z_m - start_m[:, 2:]) / (end_m[:, 2:] - start_m[:, 2:])
     return (start_m + share * (end_m - start_m))[:, :2].reshape(-1, 2, 2), faces
+
+
+def area_vectors_m2(triangles_m: np.ndarray) -> np.ndarray:  # [faces, 3]
+    a, b, c = triangles_m.transpose(1, 0, 2)
+    return np.cross(b - a, c - a) / 2
+
+
+def unit_normals(triangles_m: np.ndarray) -> np.ndarray:  # [faces, 3]; zero for a triangle without area
+    vectors_m2 = area_vectors_m2(triangles_m)
+    return vectors_m2 / np.maximum(np.linalg.norm(vectors_m2, axis=1, keepdims=True), 1e-300)

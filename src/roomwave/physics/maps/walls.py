@@ -55,6 +55,8 @@ class Walls:
             _mix(gain.ravel(), right, step, scratch)
             _mix(scratch, up, step * columns, level.ravel())
             gain = level
+        if levels == len(SMOOTHING_STEPS):
+            _seep(self.passes, result[-1])
         for level in result:
             _fill_cut_cells(self._cut_cells, self.cut, self.depths, level)
         return result
@@ -94,6 +96,28 @@ def _mix(values: np.ndarray, links: np.ndarray, step: int, mixed: np.ndarray) ->
         mixed[index] = values[index]
     for index in range(count):
         mixed_ahead[index] += share * links[index] * (values[index] - ahead[index])
+
+
+@kernel
+def _seep(passes: np.ndarray, gain: np.ndarray) -> None:
+    """Let the gain fall by no more than 2 dB a cell and twice each wall's loss, so that no reachable area is a hole."""
+    rows, columns = gain.shape
+    for j in range(rows):
+        for i in range(1, columns):
+            gain[j, i] = max(gain[j, i], _seeped(gain[j, i - 1], passes[j, i - 1]))
+        for i in range(columns - 2, -1, -1):
+            gain[j, i] = max(gain[j, i], _seeped(gain[j, i + 1], passes[j, i + 1]))
+    for j in range(1, rows):
+        for i in range(columns):
+            gain[j, i] = max(gain[j, i], _seeped(gain[j - 1, i], passes[j - 1, i]))
+    for j in range(rows - 2, -1, -1):
+        for i in range(columns):
+            gain[j, i] = max(gain[j, i], _seeped(gain[j + 1, i], passes[j + 1, i]))
+
+
+@inlined
+def _seeped(gain: float, passes: float) -> float:
+    return gain * (np.float32(0.63) * min(passes, np.float32(1)) ** 2)
 
 
 @kernel

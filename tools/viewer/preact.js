@@ -1,0 +1,2 @@
+export { h, render } from "preact";
+export { useLayoutEffect, useRef } from "preact/hooks";

@@ -16,7 +16,7 @@ def command(
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Write a building for Sionna RT, as glTF or as an editable plan. Several plans stack into storeys, lowest first."""
+    """Write a building for Sionna RT, as glTF or as an editable plan. Several plans stack, lowest first."""
     from roomwave.scene.writers import check_target, save_scene, stacked
     from roomwave.units import checked_frequency_hz
 

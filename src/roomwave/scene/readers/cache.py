@@ -14,7 +14,7 @@ import numpy as np
 
 from roomwave.errors import InputError
 from roomwave.files import cache_folder, written_whole
-from roomwave.scene.packed import pack, unpack
+from roomwave.scene.packing import packed, unpacked
 from roomwave.scene.readers.inputs import optional_file, recording
 from roomwave.scene.scene import Scene
 
@@ -61,13 +61,13 @@ def _fetch(entry: Path) -> Scene | None:
         fields = json.loads(arrays["fields"].tobytes())
         if any(_digest(Path(name)) != digest for name, digest in fields["files"].items()):
             return None
-        scene = unpack(arrays, fields)
+        scene = unpacked(arrays, fields)
     entry.touch()
     return scene
 
 
 def _store(entry: Path, scene: Scene, digests: dict[str, str | None]) -> None:
-    arrays, fields = pack(scene)
+    arrays, fields = packed(scene)
     entry.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with written_whole(entry) as draft:
         text = np.frombuffer(json.dumps({**fields, "files": digests}).encode(), np.uint8)

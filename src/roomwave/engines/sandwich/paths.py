@@ -86,12 +86,21 @@ class Engine:
             # A random ray cannot know where to stop, so it is tried with every stop.
             ray = np.tile(ray, len(steps))
             kinds = kinds[ray] * (steps <= np.repeat(steps, len(link))[:, None])
-        wanted = (kinds == Interaction.REFLECTION).sum(axis=1) <= limits.max_reflections
-        wanted &= ~(kinds == Interaction.DIFFRACTION).any(axis=1)
-        ray, kinds = ray[wanted], kinds[wanted]
-        faces = np.where(kinds == Interaction.REFLECTION, episodes.faces[ray], -1)[:, 1:-1]
-        faces = np.pad(faces, ((0, len(rx_m)), (0, 0)), constant_values=-1)
-        return self.exact.snap(tx_m, rx_m, np.append(link[ray], np.arange(len(rx_m))), faces, limits.max_depth)
+        reflects, bends = kinds == Interaction.REFLECTION, kinds == Interaction.DIFFRACTION
+        wanted = (reflects.sum(axis=1) <= limits.max_reflections) & (bends.sum(axis=1) <= self.setup.diffraction)
+        ray, reflects, bends = ray[wanted], reflects[wanted], bends[wanted]
+        at = bends.argmax(axis=1)
+        edge_slot = np.where(bends.any(axis=1), (reflects & (steps < at[:, None])).sum(axis=1), -1)
+        faces = np.where(reflects, episodes.faces[ray], -1)[:, 1:-1]
+        return self.exact.snap(
+            tx_m,
+            rx_m,
+            np.append(link[ray], np.arange(len(rx_m))),
+            np.pad(faces, ((0, len(rx_m)), (0, 0)), constant_values=-1),
+            limits.max_depth,
+            np.pad(edge_slot, (0, len(rx_m)), constant_values=-1),
+            np.concatenate([episodes.points_m[ray, at], rx_m]),
+        )
 
 
 def _random_directions(rx_m: np.ndarray, count: int) -> np.ndarray:  # [links, count, 3]

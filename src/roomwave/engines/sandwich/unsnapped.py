@@ -8,8 +8,8 @@ from roomwave.models.sandwich.episodes import RECEIVER_REACH_M, Episodes
 from roomwave.models.sandwich.links import unit
 from roomwave.physics.images import Courses
 from roomwave.physics.mirrors import sequence_keys
-from roomwave.physics.transfer import transfers
-from roomwave.results.rays import Interaction, Rays
+from roomwave.physics.transfer import with_fields
+from roomwave.results.rays import Interaction, Rays, first_of_each
 
 
 def as_generated(exact: Engine, episodes: Episodes, link: np.ndarray, limits: PathLimits) -> Rays:
@@ -29,17 +29,17 @@ def as_generated(exact: Engine, episodes: Episodes, link: np.ndarray, limits: Pa
         exact.mirrors, np.take_along_axis(planes, np.argsort(~reflects, axis=1, kind="stable"), axis=1)
     )
     rays = np.flatnonzero(wanted)[np.argsort(episodes.last_miss_m[wanted], kind="stable")]
-    rays = rays[np.unique(np.column_stack([link.astype(np.uint64), keys])[rays], axis=0, return_index=True)[1]]
+    rays = rays[first_of_each(link[rays], keys[rays])]
 
     used, points_m, rx_m = used[rays], episodes.points_m[rays], episodes.rx_m[rays, None]
     nodes_m = np.concatenate([points_m[:, :1], np.where(used[..., None], points_m[:, 1:-1], rx_m), rx_m], axis=1)
     spans_m, depth = np.diff(nodes_m, axis=1), used.sum(axis=1)
     length_m, departure = np.linalg.norm(spans_m, axis=2).sum(axis=1), unit(spans_m[:, 0])
-    vertices = kinds[rays][used], points_m[:, 1:-1][used]
-    courses = Courses(link[rays], rays, length_m, departure, depth, *vertices, faces[rays][used])
-    transfer = transfers(exact.world.surfaces, exact.mirrors, courses)[1]
-    transfer *= (exact.world.wavelength_m / (4 * np.pi * length_m))[:, None, None]
-    arrival = -unit(spans_m[np.arange(len(rays)), depth])
-    return Rays(
-        link[rays], length_m, departure, arrival, transfer, keys[rays], depth, *vertices, geometry.faces[courses.faces]
+    vertices = kinds[rays][used], points_m[:, 1:-1][used] - geometry.origin_m, faces[rays][used]
+    found = with_fields(
+        exact.world, exact.mirrors, Courses(link[rays], rays, length_m, departure, depth, *vertices), keys
+    )
+    return found._replace(
+        arrival=-unit(spans_m[np.arange(len(rays)), depth]),
+        transfer=found.transfer * (exact.world.wavelength_m / (4 * np.pi * length_m))[:, None, None],
     )

@@ -5,9 +5,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from roomwave.kernel import inlined, kernel, outlined
+from roomwave.kernel import inlined, kernel
 from roomwave.physics.embree import cast
-from roomwave.physics.mirrors import Mirrors, commute, height_m, image_m
+from roomwave.physics.mirrors import UNSURE, Mirrors, commute, height_m, image_m, listed_face_at
 from roomwave.physics.slab import power, tabulated
 from roomwave.physics.vectors import Vector, along, dot, row, scaled, towards
 from roomwave.physics.world import Surfaces
@@ -136,7 +136,7 @@ def unfold(mirrors: Mirrors, candidates: Candidates, index: int, source_m: Vecto
     return True
 
 
-@outlined
+@inlined
 def land(surfaces: Surfaces, mirrors: Mirrors, steps: int, turns: Turns) -> bool:
     """Find the face under each reflection. It looks along the normal, so that both directions of a link agree."""
     for turn in range(steps):
@@ -148,7 +148,9 @@ def land(surfaces: Surfaces, mirrors: Mirrors, steps: int, turns: Turns) -> bool
                 if not commute(mirrors, plane, turns.planes[other]):
                     return False
                 start_m = along(start_m, row(turns.sides, other), surfaces.offset_m)
-        distance_m, face = cast(surfaces.handle, start_m, scaled(side, -1.0), 2 * mirrors.slack_m[plane])
+        distance_m, face = mirrors.slack_m[plane], listed_face_at(mirrors, plane, start_m)
+        if face == UNSURE:
+            distance_m, face = cast(surfaces.handle, start_m, scaled(side, -1.0), 2 * mirrors.slack_m[plane])
         if face < 0 or mirrors.of_face[face] != plane:
             return False
         turns.faces[turn] = face
@@ -169,7 +171,7 @@ def kept_power(surfaces: Surfaces, face: int, cos: float, interaction: int) -> t
     return min(te, tm), max(te, tm)
 
 
-@outlined
+@inlined
 def follow(
     surfaces: Surfaces,
     mirrors: Mirrors,
@@ -190,17 +192,18 @@ def follow(
         low, high = kept_power(surfaces, turns.faces[turn], dot(direction, row(turns.sides, turn)), REFLECTION)
         least, most = (least * low, most * high) if distance_m > _CORNER_M else (0.0, most)
     depth, vertex = np.int64(steps), first
-    for leg in range(steps + 1):
-        target = turns.planes[leg] if leg < steps else -1
-        source = passed = turns.planes[leg - 1] if leg else -1
-        goal_m = row(turns.lifted_m, leg) if leg < steps else end_m
-        direction, reach_m = towards(start_m, goal_m)
+    # Rays from the start proposed this path, so it most likely fails near its end.
+    for leg in range(steps, -1, -1):
+        source = passed = turns.planes[leg] if leg < steps else -1
+        target = turns.planes[leg - 1] if leg else -1
+        goal_m = row(turns.lifted_m, leg - 1) if leg else start_m
+        direction, reach_m = towards(end_m, goal_m)
         gone_m = 0.0
         while gone_m < reach_m:
-            distance_m, face = cast(surfaces.handle, along(start_m, direction, gone_m), direction, reach_m - gone_m)
+            distance_m, face = cast(surfaces.handle, along(end_m, direction, gone_m), direction, reach_m - gone_m)
             if face < 0:
                 break
-            hit_m = along(start_m, direction, gone_m + distance_m)
+            hit_m = along(end_m, direction, gone_m + distance_m)
             gone_m += distance_m + surfaces.offset_m
             plane = mirrors.of_face[face]
             # A straight line meets a plane once: further hits are a scan's bumps, or faces that lie on each other.
@@ -211,9 +214,15 @@ def follow(
             if depth > depths[0] or most < NOTHING or (depth > depths[1] and most < _TABLE_MARGIN * weakest):
                 return -1, 0.0, 0.0
             vertex = write_vertex(courses, vertex, TRANSMISSION, face, hit_m)
-        if leg < steps:
-            vertex = write_vertex(courses, vertex, REFLECTION, turns.faces[leg], row(turns.points_m, leg))
-        start_m = goal_m
+        if leg:
+            vertex = write_vertex(courses, vertex, REFLECTION, turns.faces[leg - 1], row(turns.points_m, leg - 1))
+        end_m = goal_m
+    if vertex <= len(courses.faces):
+        for one in range(first, first + depth // 2):
+            other = first + vertex - 1 - one
+            interaction, face, point_m = courses.interactions[one], courses.faces[one], row(courses.points_m, one)
+            write_vertex(courses, one, courses.interactions[other], courses.faces[other], row(courses.points_m, other))
+            write_vertex(courses, other, interaction, face, point_m)
     return depth, least, most
 
 

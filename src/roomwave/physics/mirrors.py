@@ -14,6 +14,8 @@ from roomwave.physics.world import Geometry
 from roomwave.scene.planes import Planes, find_planes
 
 _RIGHT_ANGLE_COS = 1e-5
+_MAX_LISTED_FACES = 32
+UNSURE = -2
 
 
 class Mirrors(NamedTuple):
@@ -23,6 +25,10 @@ class Mirrors(NamedTuple):
     equations: np.ndarray  # [planes, 4]
     slack_m: np.ndarray  # [planes]: its faces lie within this distance of it
     bounds_m: np.ndarray  # [planes, 6]: the lowest corner, then the highest
+    # Searching a short list of an exact plane's faces is faster than casting a ray. Other planes have an empty list.
+    list_starts: np.ndarray  # [planes + 1]
+    listed_faces: np.ndarray  # [entries]
+    listed_sides: np.ndarray  # [entries, 3, 4]: each side's inward normal, and its dot product with the side
 
 
 def once_per_geometry[T](build: Callable[[Geometry], T]) -> Callable[[Geometry], T]:
@@ -45,11 +51,34 @@ def planes_of(geometry: Geometry) -> Planes:
     return find_planes(geometry.triangles_m, geometry.normals)
 
 
+@once_per_geometry
 def mirrors_of(geometry: Geometry) -> Mirrors:
     planes = planes_of(geometry)
     slack_m = planes.stray_m + geometry.offset_m
     bounds_m = planes.bounds_m + slack_m[:, None, None] * np.array([[-1], [1]])
-    return Mirrors(planes.of_face.astype(np.int32), planes.equations, slack_m, bounds_m.reshape(-1, 6))
+    counts = np.bincount(planes.of_face)
+    listed = (counts <= _MAX_LISTED_FACES) & (planes.stray_m < geometry.offset_m / 2) & (not planes.scanned)
+    faces = np.flatnonzero(listed[planes.of_face])
+    faces = faces[np.argsort(planes.of_face[faces], kind="stable")]
+    corners_m = geometry.triangles_m[faces]
+    inward = np.cross(geometry.normals[faces, None], np.roll(corners_m, -1, axis=1) - corners_m)
+    inward /= np.linalg.norm(inward, axis=2, keepdims=True)
+    sides = np.concatenate([inward, (inward * corners_m).sum(axis=2, keepdims=True)], axis=2)
+    lists = np.append(0, np.cumsum(counts * listed)), faces, sides
+    return Mirrors(planes.of_face.astype(np.int32), planes.equations, slack_m, bounds_m.reshape(-1, 6), *lists)
+
+
+@inlined
+def listed_face_at(mirrors: Mirrors, plane: int, point_m: Vector) -> int:
+    """The face of a listed plane that holds a point; -1 for none, and UNSURE for several or an unlisted plane."""
+    face = UNSURE if mirrors.list_starts[plane] == mirrors.list_starts[plane + 1] else -1
+    for entry in range(mirrors.list_starts[plane], mirrors.list_starts[plane + 1]):
+        sides, inside = mirrors.listed_sides[entry], True
+        for side in range(3):
+            inside &= dot(row(sides, side), point_m) >= sides[side, 3] - 1e-9
+        if inside:
+            face = mirrors.listed_faces[entry] if face == -1 else UNSURE
+    return face
 
 
 @inlined

@@ -14,7 +14,7 @@ from roomwave.physics.mounting import fibonacci_sphere
 from roomwave.physics.vectors import Vector, along, dot, mirrored, row
 from roomwave.physics.world import Surfaces, World
 
-_RAYS = 6000
+_RAYS = 4000
 # Up to this many sequences are all tried, which misses none. Where walls stop no path, fewer of them are wasted.
 _MAX_LISTED, _MAX_LISTED_DEEP = 3000, 12_000
 _SEEN_BITS = 14
@@ -22,7 +22,7 @@ _UNTHINNED_DEPTH = 5
 _PILOT_RAYS, _PILOT_CELL_M, _PILOT_CELLS = 500, 1.5, 64
 _BUSY_PILOT = 2500
 _FLATNESS = 0.8  # from 0 to 1: how much rays crowd towards the horizon
-_ROUNDS, _CHILDREN, _SHRINK = 4, 8, 0.8  # later rounds send this many rays beside each that found something
+_ROUNDS, _CHILDREN, _SHRINK = 4, 6, 0.8  # later rounds send this many rays beside each that found something
 
 
 class Fan(NamedTuple):
@@ -196,8 +196,10 @@ def _send(
                 if plane == last:
                     point_m = along(point_m, direction, surfaces.offset_m)
                     continue
-                worthy = _worth_following(pilot, along(point_m, direction, -0.1), share / (length_m + 1) ** 2, luck)
-                goes_on = worthy or depth < unthinned_depth or steps == 0 or steps == depth
+                thins = depth >= unthinned_depth and 0 < steps < depth
+                if thins or pilot.learning:
+                    before_m, gain = along(point_m, direction, -0.1), share / (length_m + 1) ** 2
+                    goes_on = _worth_following(pilot, before_m, gain, luck) or not thins
             if goes_on:
                 notes.planes[steps] = plane
                 notes.keys[steps] = step_key(mirrors, notes.planes, notes.keys, steps)

@@ -156,7 +156,8 @@ class LinkViews(PredictorBase):
         # A path in an antenna's null is still a path.
         gain_db = (10 * np.log10(np.maximum(power, 1e-99, dtype=float))).astype(np.float32)
         links = rays.link - first_link
-        counts, order = np.bincount(links, minlength=len(rx_m)), np.lexsort((rays.identity, -gain_db, links))
+        # One key sorts several times faster than two.
+        counts, order = np.bincount(links, minlength=len(rx_m)), np.argsort(links * 2048.0 - gain_db, kind="stable")
         if max_paths is not None:
             order = order[np.arange(len(order)) - np.repeat(starts(counts), counts) < max_paths]
             counts = np.minimum(counts, max_paths)
@@ -164,9 +165,9 @@ class LinkViews(PredictorBase):
         flat = PathList(
             rays.length_m[order].astype(float) * (1e9 / SPEED_OF_LIGHT_M_PER_S),
             gain_db[order],
-            coefficients[order].astype(np.complex64),
-            _angles_rad(rays.departure)[order],
-            _angles_rad(rays.arrival)[order],
+            coefficients.take(order, 0),
+            _angles_rad(rays.departure).take(order, 0),
+            _angles_rad(rays.arrival).take(order, 0),
             rays.identity[order].astype(np.uint64),
             rays.depth[order].astype(np.uint16),
             rays.interactions[vertices].astype(np.int8),
@@ -176,5 +177,5 @@ class LinkViews(PredictorBase):
 
 
 def _angles_rad(directions: np.ndarray) -> np.ndarray:  # [paths, 2]: zenith, azimuth
-    x, y, z = directions.T.astype(np.float32)
-    return np.column_stack([np.arctan2(np.hypot(x, y), z), np.arctan2(y, x)])
+    x, y, z = directions.T.astype(np.float32, order="C")
+    return np.column_stack([np.arctan2(np.sqrt(x * x + y * y), z), np.arctan2(y, x)])

@@ -16,10 +16,10 @@ from roomwave.physics.transfer import with_fields
 from roomwave.results.rays import Rays, first_of_each, starts
 
 # Without max_depth, a large building has thousands of faint paths through its walls. These bound them.
-DEEP_FLOOR_DB, DEEP_COUNT = -30.0, 100
+DEEP_FLOOR_DB, DEEP_COUNT = -30.0, 64
 _ANY_DEPTH = 10_000
 _TOUCHING_M = 0.01
-_LINKS_PER_THREAD, _CHUNKS_PER_THREAD = 256, 2  # in one batch
+_LINKS_PER_CHUNK, _CHUNKS_PER_THREAD = 64, 8  # in a full batch
 
 
 class Engine:
@@ -134,9 +134,10 @@ def _budget(limits: PathLimits) -> Budget:
 
 
 def _in_batches(trace: Callable[[slice], Rays], links: int, threads: int) -> Iterator[tuple[int, Rays]]:
-    for first in range(0, links, _LINKS_PER_THREAD * threads):
-        last = min(first + _LINKS_PER_THREAD * threads, links)
-        size = math.ceil((last - first) / (1 if threads == 1 else _CHUNKS_PER_THREAD * threads))
+    batch = _LINKS_PER_CHUNK * _CHUNKS_PER_THREAD * threads
+    for first in range(0, links, batch):
+        last = min(first + batch, links)
+        size = batch if threads == 1 else min(_LINKS_PER_CHUNK, math.ceil((last - first) / (2 * threads)))
         chunks = [slice(start, min(start + size, last)) for start in range(first, last, size)]
         yield last, _traced(trace, chunks, threads)
 

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 
 from roomwave.errors import InputError
-from roomwave.files import written_whole
+from roomwave.files import check_writable, written_whole
 from roomwave.scene.scene import Scene
 
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".svg", ".pdf")
@@ -65,8 +65,13 @@ def draw_transmitters(axes: Axes, tx_m: np.ndarray) -> None:
     axes.plot(x_m, y_m, "^", markersize=10, color="#e5383b", markeredgecolor="white", zorder=5, label="Transmitter")
 
 
-def save_figure(figure: Figure, path: str | Path) -> None:
+def check_picture(path: str | Path) -> None:
     if Path(path).suffix.lower() not in PICTURE_SUFFIXES:
         raise InputError(f"Cannot write a picture to {path}. End its name in {', '.join(PICTURE_SUFFIXES)}.")
+    check_writable(path)
+
+
+def save_figure(figure: Figure, path: str | Path) -> None:
+    check_picture(path)
     with written_whole(path) as draft:
         figure.savefig(draft)

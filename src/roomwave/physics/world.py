@@ -12,7 +12,7 @@ from roomwave.physics.embree import Tree, cast
 from roomwave.physics.slab import TABLE_STEPS, fill_table
 from roomwave.physics.vectors import row
 from roomwave.scene.scene import Scene
-from roomwave.scene.shapes import unit_normals
+from roomwave.scene.shapes import unit_normals, whole_micrometres
 from roomwave.units import SPEED_OF_LIGHT_M_PER_S
 
 _RAYS_PER_CHUNK = 1 << 14
@@ -28,16 +28,17 @@ class Geometry:
         faces = np.flatnonzero(scene.areas_m2 > 1e-12)
         triangles_m = scene.triangles_m[faces]
         # Embree works in float32, and building models often sit kilometres from their origin.
-        self.origin_m = np.median(triangles_m.reshape(-1, 3), axis=0) if len(faces) else np.zeros(3)
-        # Rounding drops the last bits, in which a building and its moved copy differ.
-        triangles_m = (triangles_m - self.origin_m).round(7)
+        self.origin_m = (
+            np.quantile(triangles_m.reshape(-1, 3), 0.5, axis=0, method="lower") if len(faces) else np.zeros(3)
+        )
+        triangles_m = whole_micrometres(triangles_m - self.origin_m)
         keys = triangles_m.sum(axis=1).round(6) @ (1.0, math.pi, math.e**3)
         name_ranks = np.argsort(np.argsort([material.name for material in scene.materials]))
         order = np.lexsort((scene.thickness_m[faces], name_ranks[scene.material_ids[faces]], keys))
         self.faces = faces[order]  # the scene's index of each face
         self.triangles_m = triangles_m[order]
         self.normals = unit_normals(self.triangles_m)
-        self.bounds_m = scene.bounds_m - self.origin_m
+        self.bounds_m = whole_micrometres(scene.bounds_m - self.origin_m)
         # Rounding can leave a hit just behind its face, so a ray that leaves a face starts this far off it.
         self.offset_m = max(1e-4, 1e-6 * float(np.abs(self.bounds_m).max()))
         self.tree = Tree(self.triangles_m)

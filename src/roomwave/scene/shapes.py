@@ -48,3 +48,9 @@ def area_vectors_m2(triangles_m: np.ndarray) -> np.ndarray:  # [faces, 3]
 def unit_normals(triangles_m: np.ndarray) -> np.ndarray:  # [faces, 3]; zero for a triangle without area
     vectors_m2 = area_vectors_m2(triangles_m)
     return vectors_m2 / np.maximum(np.linalg.norm(vectors_m2, axis=1, keepdims=True), 1e-300)
+
+
+def whole_micrometres(lengths_m: np.ndarray) -> np.ndarray:
+    """Without the last bits, in which a building and its moved copy, or two machines' results, differ."""
+    # Rounding turns at an odd place, since modelled lengths often end exactly on a half.
+    return np.floor(lengths_m * 1e6 + 0.4637) / 1e6

@@ -38,13 +38,13 @@ class Pilot:
     def __init__(self, world: World, patterns: Patterns, scattering: bool, threads: int, z_m: float) -> None:
         self.world, self.patterns, self.scattering, self.threads = world, patterns, scattering, threads
         origin_m = world.geometry.origin_m
-        low_m, high_m = (np.array(local_m(corner_m, origin_m)[:2]) for corner_m in world.scene.bounds_m)
+        low_m, high_m = world.geometry.bounds_m[:, :2]
         size_m = np.maximum(high_m - low_m, 1).round(4)
         box_m2 = float(size_m.prod())
         cell_m = max(0.7, box_m2**0.25 / 6, 3 * math.sqrt(box_m2 / _MAX_AREA_M2))
         columns, rows = (2 * np.ceil(size_m / cell_m / 2) + 2).astype(int).tolist()
         x0_m, y0_m = ((low_m + high_m - np.array([columns, rows]) * cell_m) / 2).tolist()
-        self.plane = Plane(x0_m, y0_m, round(z_m - float(origin_m[2]), 7), cell_m)
+        self.plane = Plane(x0_m, y0_m, local_m(np.full(3, z_m), origin_m)[2], cell_m)
         self.layer, self.shape = layer_of(world.geometry, self.plane, (rows, columns), 0.45, 0.45, 0.7), (rows, columns)
         centres_m = Grid(*self.plane, rows, columns).centres_m()
         self.x_m, self.y_m = centres_m[..., 0], centres_m[..., 1]

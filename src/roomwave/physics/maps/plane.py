@@ -5,6 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from roomwave.results.grid import Grid
+from roomwave.scene.shapes import whole_micrometres
 
 
 class Plane(NamedTuple):
@@ -20,6 +21,6 @@ class Plane(NamedTuple):
 
 
 def local_m(point_m: np.ndarray, origin_m: np.ndarray) -> tuple[float, float, float]:
-    """A point in the kernels' frame, without the rounding error that would make a moved building's rays differ."""
-    x_m, y_m, z_m = (point_m - origin_m).round(7).tolist()
+    """A point in the kernels' frame."""
+    x_m, y_m, z_m = whole_micrometres(point_m - origin_m).tolist()
     return x_m, y_m, z_m

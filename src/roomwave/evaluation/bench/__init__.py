@@ -1,0 +1,1 @@
+"""Benchmarks on generated buildings that nothing was tuned or trained on."""

@@ -22,12 +22,14 @@ class Style(NamedTuple):
     steps: tuple[float, ...]  # the edges of its colour bands; none for categories
 
 
+_SIGNAL_STEPS_DBM = (-85, -80, -75, -70, -67, -60, -55, -50, -40, -30)
+# Warm is poor and cool is good on every layer, in colours that colour-blind readers can tell apart.
 LAYERS = {
-    "signal": Style("Signal", "dBm", "viridis", (-85, -80, -75, -70, -67, -60, -55, -50, -40)),
+    "signal": Style("Signal", "dBm", "RdYlBu", _SIGNAL_STEPS_DBM),
     "server": Style("Best server", "", "tab20", ()),
-    "second": Style("Second-best signal", "dBm", "viridis", (-85, -80, -75, -70, -67, -60, -55, -50, -40)),
-    "sinr": Style("SINR", "dB", "magma", (0, 5, 10, 15, 20, 25, 30, 35, 40)),
-    "rate": Style("Data rate", "Mbit/s", "cividis", (1, 25, 50, 100, 150, 200, 280, 500, 1000)),
+    "second": Style("Second-best signal", "dBm", "RdYlBu", _SIGNAL_STEPS_DBM),
+    "sinr": Style("SINR", "dB", "RdYlBu", (0, 5, 10, 15, 20, 25, 30, 35, 40)),
+    "rate": Style("Data rate", "Mbit/s", "RdYlBu", (1, 25, 50, 75, 100, 150, 200, 280, 500, 1000)),
 }
 
 
@@ -37,8 +39,8 @@ def layer_colours(name: str, access_points: int = 0) -> list[str]:
     from matplotlib.colors import to_hex
 
     style = LAYERS[name]
-    # The darkest end of a colour map would hide the walls.
-    shades = np.linspace(0.22, 0.98, len(style.steps)) if style.steps else (np.arange(access_points) * 2 + 1) % 21 % 20
+    # The dark ends of a colour map would hide the walls.
+    shades = np.linspace(0.1, 0.88, len(style.steps)) if style.steps else (np.arange(access_points) * 2 + 1) % 21 % 20
     return [_NOTHING, *(to_hex(colormaps[style.colours](shade)) for shade in shades)]
 
 

@@ -1,6 +1,6 @@
 """The report that a planner hands over: one HTML file that needs nothing else, and prints well."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
 from html import escape
 from importlib.metadata import version
@@ -58,13 +58,14 @@ def report_html(
 <p>{" · ".join(facts)}</p>
 </header>
 {_requirements(verdicts)}
+<div class="maps">{"".join(_shortfalls(project, workspace, drawers, quality))}</div>
 <h2>Access points</h2>
 {_access_points(project, scene)}
 {"".join(sections)}
 <section class="storey">
 <h2>Assumptions</h2>
 <dl>{"".join(f"<div><dt>{escape(topic)}</dt><dd>{escape(text)}</dd></div>" for topic, text in listed)}</dl>
-<h2>Materials</h2>
+<h2>Main materials</h2>
 {_table(("Part", "Material", ">Thickness, m", ">Area, m²"), material_rows(scene))}
 <p class="aside">Predicted by roomwave {version("roomwave")}.</p>
 </section>
@@ -83,7 +84,7 @@ def _requirements(verdicts: Sequence[Verdict]) -> str:
     rows = (
         (
             verdict.zone,
-            verdict.words.replace(" -", " \N{MINUS SIGN}"),
+            _typeset(verdict.words),
             f"{verdict.area_m2:,.0f}",
             f"{verdict.requirement.share * 100:g}%",
             percent(verdict.share),
@@ -93,6 +94,23 @@ def _requirements(verdicts: Sequence[Verdict]) -> str:
     )
     table = _table(("Zone", "Requirement", ">Area, m²", ">Wanted", ">Reached", ">Result"), rows)
     return f'<p class="verdict {"missed" if missed else "met"}">{summary}</p><h2>Requirements</h2>{table}'
+
+
+def _shortfalls(project: Project, workspace: Workspace, drawers: Sequence[PlanDrawer], quality: str) -> Iterator[str]:
+    """Where each missed requirement falls short."""
+    zones = [zone for zone in project.zones for _ in zone.requirements]
+    for zone, verdict in zip(zones, workspace.verdicts(project, quality), strict=True):
+        wanted = verdict.requirement
+        for drawer in () if verdict.met else drawers:
+            storey = drawer.floor.storey
+            enough = workspace.layers(project, storey, wanted.band, quality)[wanted.layer] >= wanted.at_least
+            if np.any((cells := workspace.cells(project, zone)[storey]) & ~enough):
+                place = zone.name + f", storey {storey}" * (len(drawers) > 1)
+                yield drawer.shortfall(f"{place}: {_typeset(verdict.words)}", cells, enough)
+
+
+def _typeset(words: str) -> str:
+    return words.replace(" -", " \N{MINUS SIGN}")
 
 
 def _access_points(project: Project, scene: Scene) -> str:
@@ -109,8 +127,8 @@ def _access_points(project: Project, scene: Scene) -> str:
         ]
         for index, radio in enumerate(radios or [[""] * 5]):
             rows.append([*([""] * len(place) if index else place), *radio])
-    titles = (">No.", "Name", ">Storey", ">x, m", ">y, m", ">Height, m", ">GHz", ">Channel", ">MHz", ">dBm", "Antenna")
-    return _table(titles, rows)
+    titles = (">No.", "Name", ">Storey", ">x, m", ">y, m", ">Height, m", ">Band, GHz", ">Channel")
+    return _table((*titles, ">Width, MHz", ">Power, dBm", "Antenna"), rows)
 
 
 def _maps(project: Project, workspace: Workspace, drawer: PlanDrawer, band: wifi.BandName, quality: str) -> str:
@@ -118,12 +136,6 @@ def _maps(project: Project, workspace: Workspace, drawer: PlanDrawer, band: wifi
     layers = workspace.layers(project, storey, band, quality)
     names = ("server", "second", "sinr", "rate") if len(project.radios(band)) > 1 else ("sinr", "rate")
     figures = [drawer.layer(layers, name) for name in names]
-    judged = iter(workspace.verdicts(project, quality))
-    for zone in project.zones:
-        for wanted, verdict in zip(zone.requirements, judged, strict=False):
-            cells, enough = workspace.cells(project, zone)[storey], layers[wanted.layer] >= wanted.at_least
-            if wanted.band == band and not verdict.met and np.any(cells & ~enough):
-                figures.append(drawer.shortfall(f"Missed in {zone.name}: {verdict.words}", cells, enough))
     title = f"Storey {storey}, {band} GHz" if len(workspace.scene(project).storeys) > 1 else f"Coverage at {band} GHz"
     return (
         f'<section class="storey"><h2>{title}</h2>{drawer.layer(layers, "signal", large=True)}'

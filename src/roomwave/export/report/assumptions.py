@@ -6,7 +6,7 @@ from roomwave.planning import wifi
 from roomwave.planning.project import Project
 from roomwave.scene.scene import Scene
 
-_MOST_MATERIALS = 20
+_MOST_MATERIALS = 12
 
 
 def assumptions(project: Project, scene: Scene, cell_m: float, quality: str) -> list[tuple[str, str]]:

@@ -97,7 +97,7 @@ class PlanDrawer:
             if zone.polygon_m and zone.storey in (None, self.floor.storey):
                 corners = self._at(np.array(zone.polygon_m))
                 x, y = corners[np.argmin(corners.sum(axis=1))].clip(0) + size * np.array([0.5, 1.3])
-                name = escape(zone.name) + " (no mounting)" * zone.forbidden
+                name = escape(zone.name) + " (forbidden)" * (zone.forbidden and zone.name != "Forbidden")
                 points = " ".join(f"{x:.1f},{y:.1f}" for x, y in corners)
                 shapes.append(f'<polygon points="{points}"/><text x="{x:.0f}" y="{y:.0f}">{name}</text>')
         return f'<g class="zones">{"".join(shapes)}</g>'

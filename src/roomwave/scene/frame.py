@@ -82,7 +82,10 @@ def decide_frame(
     if factor is None or axis is None:
         shapes = {each: _shape(soup, each) for each in ([axis] if axis else ["z", "y", "x"])}
         if any(shape.walled for shape in shapes.values()) and _is_roomy(soup):
-            axis = axis or _likeliest_axis(shapes, name, factor or stated[0], stated[1], bool(factor))
+            # A header that is wrong about the unit was not filled in with care.
+            careful = factor or any(_fits(shape, stated[0] or 0, _HIGHEST_STATED_M) for shape in shapes.values())
+            hints = stated if careful else (None, None)
+            axis = axis or _likeliest_axis(shapes, name, factor or hints[0], hints[1], bool(factor))
             factor = factor or _only_unit(shapes[axis], name, stated[0])
         else:  # a lone wall or floor, which any reading fits
             axis = axis or stated[1] or "z"
@@ -103,16 +106,11 @@ def _reason(given: object, stated: object, chosen: str) -> str:
 
 
 def _is_roomy(soup: Soup) -> bool:
-    """Whether the surfaces face more than one way."""
+    """Whether there is more than one wall or slab."""
+    corners = soup.triangles[:: len(soup) // 20_000 + 1].reshape(-1, 3)
     spread = np.linalg.eigvalsh((soup.normals * soup.areas[:, None]).T @ soup.normals)
-    return bool(spread[1] > 0.01 * spread[2]) and _thinness(soup) > 0.004
-
-
-def _thinness(soup: Soup) -> float:
-    centres = soup.triangles[:: len(soup) // 20_000 + 1].reshape(-1, 3)
-    extents = np.ptp(centres @ np.linalg.eigh(np.cov(centres.T))[1], axis=0)
-    upright_slab = len(soup) <= 48 and extents[0] < 0.12 * extents[1] and extents[0] < 0.7
-    return 0.0 if upright_slab else float(extents[0] / extents[2])
+    thin, middle, _ = np.sort(np.ptp(corners @ np.linalg.eigh(np.cov(corners.T))[1], axis=0))
+    return bool(spread[1] > 0.002 * spread[2] and not (thin < 0.35 * middle and thin < _LOWEST_M))
 
 
 def _shape(soup: Soup, axis: str) -> _Shape:

@@ -24,7 +24,7 @@ _THINGS = {
     "outer wall": ("brick", 0.2, "exterior wall, external wall, outside wall, wall ext, facade, aussenwand"),
     "floor": ("concrete", 0.2, "slab, ground, flooring, flor, boden, fussboden, landing"),
     "ceiling": ("concrete", 0.2, "roof, clng, decke, dach, plafond, techo"),
-    "suspended ceiling": ("ceiling_board", 0.02, "false ceiling, drop ceiling, compound ceiling"),
+    "suspended ceiling": ("ceiling_board", 0.02, "false ceiling, drop ceiling, compound ceiling, ceiling board"),
     "door": ("wood", 0.04, "doorframe, door frame, doorleaf, tur, tür, porte, puerta, porta"),
     "window": ("glass", 0.01, "glaz, curtain wall, curtainwall, skylight, fenster, fenetre, ventana, finestra"),
     "column": ("concrete", 0.15, "pillar, cols, beam, footing, foundation, pile"),

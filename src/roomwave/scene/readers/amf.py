@@ -11,8 +11,8 @@ from scipy.spatial.transform import Rotation
 from roomwave.errors import InputError
 from roomwave.scene.assembly import scene_of_soup
 from roomwave.scene.overrides import Overrides
-from roomwave.scene.readers.inputs import MAX_NODES, check_triangle_count, parsing, zipped_member
-from roomwave.scene.readers.xml_files import parse_xml, parse_xml_stream
+from roomwave.scene.readers.inputs import check_node_count, check_triangle_count, parsing, zipped_member
+from roomwave.scene.readers.xml_files import MAX_DEPTH, parse_xml, parse_xml_stream
 from roomwave.scene.scene import Scene
 from roomwave.scene.soup import Group, Soup, placed
 
@@ -62,20 +62,24 @@ def _volumes(item: Element, names: dict[str | None, str]) -> Iterator[tuple[np.n
 
 def _instances(root: Element, path: Path) -> list[tuple[str | None, np.ndarray]]:
     """Each object's id and matrix, as often as constellations place it, or else once."""
-    sets = {each.get("id"): each.findall("{*}instance") for each in root.iterfind("{*}constellation")}
-    used = {instance.get("objectid") for instances in sets.values() for instance in instances}
+    sets = {
+        each.get("id"): [(instance.get("objectid"), _matrix(instance)) for instance in each.iterfind("{*}instance")]
+        for each in root.iterfind("{*}constellation")
+    }
+    used = {key for instances in sets.values() for key, _ in instances}
     tops = [each.get("id") for each in root.iterfind("{*}object")] + list(sets)
-    waiting, found, visits = [(key, np.eye(4)) for key in tops if key not in used], [], 0
-    while waiting:
-        key, matrix = waiting.pop()
-        if (visits := visits + 1) > MAX_NODES:
-            raise InputError(f"{path} places over {MAX_NODES:,} objects, the limit. Export a part of the building.")
-        if key not in sets:
-            found.append((key, matrix))
-        for instance in sets.get(key, ()):
-            own = np.eye(4)
-            own[:3, 3] = [float(instance.findtext(f"{{*}}delta{axis}", "0")) for axis in "xyz"]
-            angles_deg = [float(instance.findtext(f"{{*}}r{axis}", "0")) for axis in "xyz"]
-            own[:3, :3] = Rotation.from_euler("xyz", angles_deg, degrees=True).as_matrix()
-            waiting.append((instance.get("objectid"), matrix @ own))
-    return found[::-1]
+    found = [(key, np.eye(4)) for key in tops if key not in used]
+    for _ in range(MAX_DEPTH):
+        if not any(key in sets for key, _ in found):
+            return found
+        check_node_count(path, sum(len(sets[key]) if key in sets else 1 for key, _ in found))
+        found = [(part, matrix @ own) for key, matrix in found for part, own in sets.get(key, [(key, np.eye(4))])]
+    raise InputError(f"{path} nests constellations over {MAX_DEPTH} deep, the limit. Export it as one mesh.")
+
+
+def _matrix(instance: Element) -> np.ndarray:
+    matrix = np.eye(4)
+    matrix[:3, 3] = [float(instance.findtext(f"{{*}}delta{axis}", "0")) for axis in "xyz"]
+    angles_deg = [float(instance.findtext(f"{{*}}r{axis}", "0")) for axis in "xyz"]
+    matrix[:3, :3] = Rotation.from_euler("xyz", angles_deg, degrees=True).as_matrix()
+    return matrix

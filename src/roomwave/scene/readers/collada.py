@@ -11,7 +11,7 @@ import numpy as np
 
 from roomwave.errors import InputError
 from roomwave.scene.labels import label_for
-from roomwave.scene.readers.inputs import MAX_NODES, check_triangle_count
+from roomwave.scene.readers.inputs import check_node_count, check_triangle_count
 from roomwave.scene.readers.polygons import triangulate
 from roomwave.scene.readers.xml_files import parse_xml
 from roomwave.scene.soup import Group, Soup, placed
@@ -51,8 +51,7 @@ def _geometries(nodes: list[Any], path: Path) -> Iterator[tuple[Any, np.ndarray,
     waiting, visits = [(node, np.eye(4), "") for node in nodes[::-1]], 0
     while waiting:
         node, matrix, name = waiting.pop()
-        if (visits := visits + 1) > MAX_NODES:
-            raise InputError(f"{path} places over {MAX_NODES:,} objects, the limit. Export a part of the building.")
+        check_node_count(path, visits := visits + 1)
         if isinstance(node, collada.scene.GeometryNode):
             yield node, matrix, name or node.geometry.name
         elif isinstance(node, collada.scene.Node):

@@ -62,6 +62,11 @@ def check_triangle_count(path: Path, count: int) -> None:
         )
 
 
+def check_node_count(path: Path, count: int) -> None:
+    if count > MAX_NODES:
+        raise InputError(f"{path} places over {MAX_NODES:,} objects, the limit. Export a part of the building.")
+
+
 def check_point_count(path: Path, count: int) -> None:
     if count > MAX_POINTS:
         raise InputError(f"{path} has {count:,} points, over the limit of {MAX_POINTS:,}. Thin it to one every 2 cm.")

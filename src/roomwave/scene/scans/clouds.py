@@ -13,6 +13,7 @@ from roomwave.scene.assembly import check_span, local_origin, scene_of_sheets
 from roomwave.scene.completion import polygon_of
 from roomwave.scene.frame import decide_frame
 from roomwave.scene.indoors import Raster
+from roomwave.scene.labels import SHELL
 from roomwave.scene.overrides import Overrides
 from roomwave.scene.scans.surfaces import Samples, Surface, flat_surfaces, islands
 from roomwave.scene.scene import Scene
@@ -65,9 +66,10 @@ def scene_of_cloud(
     storeys = storeys_of(discs.triangles, discs.normals, discs.areas)
     surfaces = flat_surfaces(samples, storeys, 0.6)
     walls = [surface for surface in surfaces if surface.label == "wall"]
-    if not walls and not any(surface.label == "floor" for surface in surfaces):
+    if sum(len(surface.samples) for surface in surfaces if surface.label in SHELL) < 0.2 * len(samples):
         raise InputError(f"The points of {path} show no walls and no floor. Check --units and --up, or export a mesh.")
 
+    storeys = tuple(Storey(*(_fitted_height_m(samples, surfaces, z_m) for z_m in storey)) for storey in storeys)
     upright = [panel for wall in walls for panel in _wall_panels(samples, wall, storeys)]
     panels = joined_panels([Face(panel) for panel in upright], [Group()], storeys, touch_m=0.3)
     panels += _level_panels(samples, surfaces, storeys, panels, ceiling)
@@ -79,6 +81,17 @@ def scene_of_cloud(
     if ceiling and not any(surface.label == "ceiling" for surface in surfaces):
         notes.append("Added a ceiling on top of the walls, where the file has none. ceiling=false leaves it out.")
     return scene_of_sheets(sheets, [Group()], storeys, frame, origin, materials, False, notes)
+
+
+def _fitted_height_m(samples: Samples, surfaces: Sequence[Surface], z_m: float) -> float:
+    """The height of the largest level surface near a rough one."""
+    for surface in surfaces:
+        if (
+            surface.axes[2, 2] > 0.99
+            and abs((own_m := float(np.median(samples.points_m[surface.samples, 2]))) - z_m) < 0.12
+        ):
+            return own_m
+    return z_m
 
 
 def _dense(samples: Samples) -> np.ndarray:  # [samples], bool

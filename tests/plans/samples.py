@@ -97,7 +97,7 @@ def drawn(plan, style, pixel_m=0.01, margin_m=2.0):
     else:
         stroke(area.boundary, 0.02)
 
-    low_x, low_y, high_x, high_y = area.bounds
+    low_x, low_y, high_x, _ = area.bounds
     stroke(shapely.LineString([(low_x, low_y), (low_x, low_y - 1), (high_x, low_y - 1), (high_x, low_y)]), 0.008)
     stroke(shapely.box(x0 + 0.2, y0 + 0.2, x1 - 0.2, y1 - 0.2).boundary, 0.008)
     rooms = shapely.get_parts(area.convex_hull.difference(area.buffer(1.2)))

@@ -85,6 +85,7 @@ def test_letter_case_and_empty_entries_make_no_difference(tmp_path):
         ("walls: [{points_m: [[0, 0], [4, 0]], doors: [{at_m: [1, 2]}]}]", "2.00 m from it"),
         ("walls: [{points_m: [[0, 0], [9000, 0]]}]", "in metres"),
         ("walls: [{points_m: [[0, 0], [4,", "line"),
+        ("walls: [{points_m: [[0, 0], [4, 0]], height_m: 2,7}]", "decimals with a point"),
         ("walls: []\nwalls: []", "twice"),
         ("roomwave_plan: 1", "no surfaces"),
         ("storeys: [{floor_m: 3}, {floor_m: 0}]", "lowest up"),
@@ -122,3 +123,9 @@ def test_a_low_wall_stays_low():
     plan.storeys[0].walls[2].height_m = 1.5
     scene = build_scene(plan).translated((0, 0, 0))
     assert area_m2(build_scene(plan_from_scene(scene)), "wall") == pytest.approx(area_m2(scene, "wall"), rel=0.005)
+
+
+def test_the_manual_s_plan_loads(tmp_path):
+    manual = (Path(__file__).parents[2] / "docs/plans.md").read_text()
+    scene = typed(tmp_path, manual.split("```yaml")[1].split("```")[0])
+    assert scene.bounds_m[1].tolist() == [10, 6, 2.7]

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from roomwave.scene.generate.dice import Dice
 from roomwave.scene.generate.flaws import scanned, two_faced
 from roomwave.scene.generate.layouts import Layout
 from roomwave.scene.generate.outlines import corridor_line, divide, footprint, pieces, point_in, ring_m, widened
-from roomwave.scene.generate.style import Style, random_style
+from roomwave.scene.generate.style import Build, Style, random_style
 from roomwave.scene.plan.build import plan_parts
 from roomwave.scene.plan.furniture import turned
 from roomwave.scene.plan.model import Furniture, Plan, PlanStorey, Slab
@@ -108,7 +109,10 @@ def _storeys(dice: Dice, style: Style, kind: Kind, outline: Polygon, corridors: 
         if index + 1 < count and outline.contains(well) and dice.chance(0.6):
             layout.furniture += _stairs(well, height_m, style)
         if height_m > 2.9 and dice.chance(0.12):
-            hung = {"material": dice.pick({"ceiling_board": 3, "plasterboard": 2, "metal": 0.5}), "thickness_m": 0.015}
+            hung: Build = {
+                "material": dice.pick({"ceiling_board": 3, "plasterboard": 2, "metal": 0.5}),
+                "thickness_m": 0.015,
+            }
             layout.slabs.append(
                 Slab(base_m=height_m - dice.uniform(0.3, 0.6), holes_m=yards_m, label="ceiling", **hung)
             )
@@ -158,7 +162,7 @@ def _add_flaws(dice: Dice, storeys: list[PlanStorey], outline: Polygon) -> list[
         apart_m = dice.log_uniform(0.08, 0.45)
         for storey in storeys:
             storey.walls = two_faced(storey.walls, storey.height_m or 0, apart_m, walls == "walls as boxes")
-        for storey in storeys[:-1] if dice.chance(0.7) else ():
-            if (above := storeys[storeys.index(storey) + 1].floor) and storey.height_m:
+        for storey, upper in pairwise(storeys) if dice.chance(0.7) else ():
+            if (above := upper.floor) and storey.height_m:
                 storey.slabs.append(above.model_copy(update={"base_m": storey.height_m - 0.2, "label": "ceiling"}))
     return [*flaws, *(name for name in (ceiling, walls) if name not in ("whole", "sheets"))]

@@ -7,6 +7,7 @@ import numpy as np
 import shapely
 
 from roomwave.scene.generate.outlines import ring_m
+from roomwave.scene.generate.style import Build
 from roomwave.scene.plan.model import Wall
 from roomwave.scene.plan.walls import panels
 from roomwave.scene.scene import Scene
@@ -16,7 +17,7 @@ def two_faced(walls: list[Wall], height_m: float, apart_m: float, as_boxes: bool
     """Walls as their outlines, each face a whole slab: joined where they meet, or as boxes that overlap."""
     lines, faced = defaultdict(list), []
     for start_m, end_m, foot_m, top_m, surface in panels(walls, height_m):
-        fields = surface._asdict() | {"base_m": foot_m, "height_m": top_m - foot_m}
+        fields: Build = surface._asdict() | {"base_m": foot_m, "height_m": top_m - foot_m}
         if surface.label == "wall":
             lines[tuple(fields.items())].append((start_m, end_m))
         else:

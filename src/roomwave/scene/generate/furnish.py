@@ -2,6 +2,7 @@
 
 import cmath
 import math
+from itertools import pairwise
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -52,7 +53,7 @@ ITEMS = {
     "machine": Item((2.2, 1.4, 1.8), "metal", 0.005, (90, 120, 150), False),
     "crate": Item((1.2, 1.0, 1.3), "wood", 0.1, (180, 150, 100), False),
 }
-USES = {
+USES: dict[str, dict[str, float]] = {
     "office": {"desk": 4, "office chair": 3, "cabinet": 2, "storage cabinet": 1.5, "bookshelf": 1.5, "whiteboard": 1,
                "table": 0.7, "heater": 1, "plant": 0.5, "box": 0.7, "trash can": 0.7},
     "meeting": {"table": 3, "chair": 6, "whiteboard": 1.5, "tv": 1, "cabinet": 1, "heater": 1, "plant": 0.5},
@@ -71,7 +72,7 @@ USES = {
 def furnish(dice: Dice, room: shapely.Polygon, use: str, count: int, height_m: float) -> list[Furniture]:
     """Up to `count` things that suit the room's use, inside it and clear of each other."""
     corners = (shapely.get_coordinates(shapely.orient_polygons(room).exterior) @ (1, 1j)).tolist()
-    edges = [(start, end - start) for start, end in zip(corners, corners[1:], strict=False) if end != start]  # noqa: RUF007
+    edges = [(start, end - start) for start, end in pairwise(corners) if end != start]
     lengths_m = [abs(edge) for _, edge in edges]
     drafts, outlines = [], []
     for _ in range(2 * count):
@@ -90,7 +91,7 @@ def furnish(dice: Dice, room: shapely.Polygon, use: str, count: int, height_m: f
     footprints = shapely.polygons(np.array(outlines, complex).view(float).reshape(-1, 4, 2))
     clashes = shapely.intersects(footprints[:, None], footprints)
     kept: list[int] = []
-    for index in np.flatnonzero(shapely.contains(room, footprints)):
+    for index in np.flatnonzero(shapely.contains(room, footprints)).tolist():
         if len(kept) < count and not clashes[index, kept].any():
             kept.append(index)
     return [placed(*drafts[index]) for index in kept]

@@ -128,7 +128,7 @@ class Layout:
         """The outer walls, with their windows and an entrance."""
         dice, style = self.dice, self.style
         pitch_m, base_m = dice.uniform(2, 6), dice.choice([0.1, dice.uniform(0.7, 1.1), dice.uniform(0.7, 1.1)])
-        pane = {"base_m": base_m, "height_m": dice.uniform(0.6, 1) * (min(self.height_m, 4) - base_m - 0.1)}
+        pane: Build = {"base_m": base_m, "height_m": dice.uniform(0.6, 1) * (min(self.height_m, 4) - base_m - 0.1)}
         pane |= {"width_m": style.glazed * pitch_m, "thickness_m": dice.uniform(0.004, 0.03)}
         for ring in shapely.get_rings(self.outline):
             places_m = np.arange(pitch_m / 2, ring.length, pitch_m).tolist() if style.glazed else []
@@ -182,7 +182,11 @@ class Layout:
             turn_rad = dice.uniform(0, math.tau) if dice.chance(0.35) else dice.randrange(4) * math.pi / 2
             reach = cmath.rect(dice.uniform(1, 1 + 0.4 * math.sqrt(area.area)), turn_rad)
             shape = dice.pick({"straight": 5, "cornered": 2, "curved": 2})
-            steps = {"straight": [0, 1], "cornered": [0, 1, 1 + 0.6j], "curved": [0, 0.5 + dice.random() * 0.7j, 1]}
+            steps: dict[str, list[complex]] = {
+                "straight": [0, 1],
+                "cornered": [0, 1, 1 + 0.6j],
+                "curved": [0, 0.5 + dice.random() * 0.7j, 1],
+            }
             points_m = [((start + reach * step).real, (start + reach * step).imag) for step in steps[shape]]
             if self.outline.contains(shapely.linestrings(points_m)):
                 height_m = dice.uniform(1.1, min(self.height_m, 3)) if dice.chance(0.45) else None
@@ -193,7 +197,7 @@ class Layout:
         dice = self.dice
         if dice.chance(chance):
             side_m, gap_m = dice.uniform(0.25, 0.9), dice.uniform(4.5, 10)
-            build = {"material": dice.pick({"concrete": 4, "metal": 1}), "thickness_m": side_m / 2}
+            build: Build = {"material": dice.pick({"concrete": 4, "metal": 1}), "thickness_m": side_m / 2}
             size_m = (side_m, side_m, self.height_m - 0.02)
             self.furniture += in_rows(dice, area.buffer(-2), size_m, (gap_m, gap_m), label="column", **build)
 
@@ -204,7 +208,7 @@ class Layout:
         desks = in_rows(dice, zone, size_m, gaps_m, 0.9, label="desk", shape="table", material="chipboard")
         self.furniture += desks
         screens = dice.pick({"none": 2, "middle": 2, "around": 1})
-        build = {"material": dice.pick({"chipboard": 3, "plasterboard": 2, "glass": 1, "metal": 1})}
+        build: Build = {"material": dice.pick({"chipboard": 3, "plasterboard": 2, "glass": 1, "metal": 1})}
         build |= {"thickness_m": dice.uniform(0.01, 0.06), "height_m": dice.uniform(1.1, 1.9), "label": "partition"}
         for desk in desks if screens != "none" else ():
             along, across = (0.5, 0.5j) if desk.size_m[0] > desk.size_m[1] else (0.5j, 0.5)

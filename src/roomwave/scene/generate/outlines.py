@@ -30,7 +30,8 @@ def footprint(dice: Dice, length_m: float, width_m: float) -> Polygon:
         corner_m = np.array([x * length_m, y * width_m])
         reach_m = (1 - 2 * np.array([x, y])) * (length_m * dice.uniform(0.1, 0.47), width_m * dice.uniform(0.1, 0.47))
         arc = [(1 - math.sin(turn), 1 - math.cos(turn)) for turn in np.linspace(0, math.pi / 2, 9)]
-        cut = dice.choices([[(1, 0), (1, 1), (0, 1)], [(1, 0), (0, 1)], arc], [6, 2, 1.5])[0]
+        cuts: list[list[Point]] = [[(1, 0), (1, 1), (0, 1)], [(1, 0), (0, 1)], arc]
+        cut = dice.choices(cuts, [6, 2, 1.5])[0]
         shape = shape.difference(Polygon(corner_m + reach_m * np.array([(1, -1), *cut, (-1, 1), (-1, -1)])))
     if min(length_m, width_m) > 20 and dice.chance(0.25):
         for yard in pieces(shape.buffer(-dice.uniform(7, 14), join_style="mitre"), 20):

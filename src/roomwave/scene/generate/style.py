@@ -1,5 +1,6 @@
 """What a generated building is made of."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from roomwave.scene.generate.dice import Dice
@@ -44,7 +45,7 @@ def random_style(dice: Dice) -> Style:
     fixed_m = 0.1 if dice.chance(0.25) else None
     only = dice.pick({"concrete": 5, "brick": 2, "plasterboard": 3, "wood": 1}) if dice.chance(0.12) else None
 
-    def build(weights: dict[str, float]) -> Build:
+    def build(weights: Mapping[str, float]) -> Build:
         material = only or dice.pick(weights)
         return {"material": material, "thickness_m": fixed_m or dice.uniform(*_THICKNESS_M[material])}
 

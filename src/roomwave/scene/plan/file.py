@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from roomwave.errors import InputError, unknown
 from roomwave.files import written_whole
@@ -17,7 +17,7 @@ MAX_YAML_BYTES = 20_000_000
 MAX_YAML_VALUES = 5_000_000  # with aliases written out
 MAX_YAML_DEPTH = 50
 
-_ENTRY_UNDER = {
+_ENTRY_UNDER: dict[str | int, type[BaseModel]] = {
     "storeys": model.PlanStorey, "walls": model.Wall, "doors": model.Door, "windows": model.Window,
     "floor": model.Slab, "ceiling": model.Slab, "slabs": model.Slab, "furniture": model.Furniture,
     "drawing": model.Drawing, "materials": model.OwnMaterial,
@@ -34,6 +34,10 @@ class _Loader(yaml.CSafeLoader):
                     raise yaml.MarkedYAMLError(problem=f"{key.value!r} is given twice", problem_mark=key.start_mark)
                 seen.add(key.value)
         return super().construct_mapping(node, deep)
+
+
+# A name may look like a date.
+_Loader.add_constructor("tag:yaml.org,2002:timestamp", _Loader.construct_yaml_str)
 
 
 def read_yaml(path: str | Path) -> dict[Any, Any]:
@@ -56,6 +60,10 @@ def read_yaml(path: str | Path) -> dict[Any, Any]:
         ) from error
     except yaml.YAMLError as error:
         raise InputError(f"{path} holds characters that YAML does not allow. Save it as UTF-8 text.") from error
+    except InputError:
+        raise
+    except ValueError as error:
+        raise InputError(f"{path} holds a value that YAML cannot read ({error!s:.60}). Mend it.") from error
     if not isinstance(fields, dict):
         raise InputError(f"{path} holds no keys. A plan starts with 'roomwave_plan: {VERSION}' and lists its walls.")
     return fields
@@ -103,6 +111,8 @@ def _tidied(value: Any, are_names: bool = False) -> Any:
     tidy = {}
     for key, entry in value.items():
         name = str(key) if are_names else re.sub(r"[\s-]+", "_", str(key).strip().lower())
+        if entry is None and name.isdigit():  # YAML reads {height_m: 2,7} as the height 2 and a key 7
+            raise InputError(f"A number in the plan ends in ',{key}'. Write decimals with a point, like 2.7.")
         if name in tidy:
             raise InputError(f"The key {name!r} is given twice, in different spellings. Keep one.")
         if entry is not None or name in ("floor", "ceiling"):
@@ -128,7 +138,7 @@ def first_fault(error: ValidationError) -> str:
 
 def write_plan(plan: Plan, path: str | Path) -> None:
     """Write the plan without the keys that have their default values."""
-    fields = {"roomwave_plan": VERSION} | plan.model_dump(mode="json", exclude_defaults=True)
+    fields: dict[str, Any] = {"roomwave_plan": VERSION} | plan.model_dump(mode="json", exclude_defaults=True)
     for storey in fields.get("storeys", ()):
         storey.update({key: "none" for key in ("floor", "ceiling") if storey.get(key, {}) is None})
         if (drawing := storey.get("drawing")) and Path(drawing["path"]).resolve().anchor == Path(path).resolve().anchor:

@@ -1,6 +1,7 @@
 """What a plan holds. The fields are the keys of the plan file; heights count from the storey's floor."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
@@ -125,7 +126,8 @@ class PlanStorey(_Entry):
         """Everything that has a material."""
         for wall in self.walls:
             yield from (wall, *wall.doors, *wall.windows)
-        yield from filter(None, (self.floor, self.ceiling, *self.slabs, *self.furniture))
+        yield from filter(None, (self.floor, self.ceiling, *self.slabs))
+        yield from self.furniture
 
 
 class OwnMaterial(_Entry):
@@ -179,7 +181,7 @@ class Plan(_Entry):
         for name in {entry.material for storey in self.storeys for entry in storey.entries()}:
             self.material(name)
         levels_m = self.levels_m()
-        for (floor_m, top_m), (next_m, _) in zip(levels_m, levels_m[1:], strict=False):  # noqa: RUF007
+        for (floor_m, top_m), (next_m, _) in pairwise(levels_m):
             if next_m < max(top_m - 1e-6, floor_m + 0.5):
                 raise ValueError(
                     f"a storey from {floor_m:g} to {top_m:g} m is followed by one at {next_m:g} m. "

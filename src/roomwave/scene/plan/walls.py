@@ -48,12 +48,13 @@ def centre_line_m(wall: Wall) -> list[Point]:
     if not wall.curved:
         return points_m
     if len(points_m) == 4:
-        return _arc_m(*wall.points_m, whole=True)
-    arcs_m = [_arc_m(*points_m[index : index + 3]) for index in range(0, len(points_m) - 2, 2)]
+        return _arc_m(wall.points_m, whole=True)
+    arcs_m = [_arc_m(points_m[index : index + 3]) for index in range(0, len(points_m) - 2, 2)]
     return [points_m[0], *(point_m for arc_m in arcs_m for point_m in arc_m[1:])]
 
 
-def _arc_m(start_m: Point, middle_m: Point, end_m: Point, whole: bool = False) -> list[Point]:
+def _arc_m(points_m: list[Point], whole: bool = False) -> list[Point]:
+    start_m, middle_m, end_m = points_m
     start = complex(*start_m)
     middle, end = complex(*middle_m) - start, complex(*end_m) - start
     cross = (middle.conjugate() * end).imag

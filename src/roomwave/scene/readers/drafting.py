@@ -51,7 +51,11 @@ class Draft:
 
     def wall(self, points_m: list, name: str = "wall", thickness_m: float = 0.0, **fields: Any) -> Wall:
         area_m2 = shapely.linestrings(points_m).length * (self.height_m or DEFAULT_HEIGHT_M)
-        return Wall(points_m=points_m, **self.build(name, fields.get("label", "wall"), thickness_m, area_m2), **fields)
+        build = self.build(name, fields.get("label", "wall"), thickness_m, area_m2)
+        try:
+            return Wall(points_m=points_m, **build, **fields)
+        except ValidationError as error:
+            raise InputError(f"{self.path}: a wall's {first_fault(error)}") from None
 
     def walls(self, strokes: Iterable[Stroke], **fields: Any) -> list[Wall]:
         return [self.wall(points_m, name, thickness_m, **fields) for points_m, thickness_m, name in runs(strokes)]
@@ -59,7 +63,7 @@ class Draft:
     def storey(self, walls: list[Wall], **fields: Any) -> PlanStorey:
         floor = Slab(**self.build("floor", "floor"))
         ceiling = Slab(**self.build("ceiling", "ceiling")) if self.ceiling else None
-        return PlanStorey(**{"walls": walls, "height_m": self.height_m, "floor": floor, "ceiling": ceiling} | fields)
+        return PlanStorey(walls=walls, height_m=self.height_m, floor=floor, ceiling=ceiling, **fields)
 
     def plan(self, storeys: list[PlanStorey]) -> Plan:
         try:

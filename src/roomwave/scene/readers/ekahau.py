@@ -54,7 +54,7 @@ def read(
 def _building(archive: Archive, path: Path, name: str | None) -> list[_Record]:
     """The floor plans of one building, the lowest first, each with its "page" and its "level" in the building."""
     levels = {level["floorPlanId"]: level for level in archive.records("buildingFloors")}
-    plans = [
+    plans: list[_Record] = [
         plan | {"page": page, "level": levels.get(plan["id"], {"buildingId": plan["id"]})}
         for page, plan in enumerate(archive.records("floorPlans"), 1)
     ]
@@ -95,8 +95,8 @@ def _build(draft: Draft, kind: _Record, label: str | None = None) -> dict[str, A
             name += " (Ekahau)"
         draft.materials[name] = OwnMaterial.of(material_with_losses(name, thickness_m, losses_db, reflectance))
         build = {"material": name, "thickness_m": thickness_m}
-    base_m, top_m = max(kind.get("lowerEdge") or 0.0, 0.0), kind.get("upperEdge")
-    is_low = isinstance(top_m, int | float) and base_m < top_m < 100
+    base_m, top_m = max(kind.get("lowerEdge") or 0.0, 0.0), float(kind.get("upperEdge") or 0)
+    is_low = base_m < top_m < 100
     return build | {"label": label, "base_m": base_m, "height_m": top_m - base_m if is_low else None}
 
 

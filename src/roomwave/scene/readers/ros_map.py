@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field, ValidationError
 from roomwave.errors import InputError
 from roomwave.scene.plan import Drawing
 from roomwave.scene.plan.file import first_fault
+from roomwave.scene.plan.model import Coordinate
 from roomwave.scene.plan.strokes import as_lines, as_point
 from roomwave.scene.readers.drafting import Draft
 from roomwave.scene.readers.inputs import input_file
@@ -20,7 +21,7 @@ from roomwave.scene.scene import Scene
 class _Settings(BaseModel, allow_inf_nan=False):
     image: str
     resolution: float = Field(gt=0, le=1)
-    origin: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    origin: tuple[Coordinate, Coordinate, float] = (0.0, 0.0, 0.0)
     negate: bool = False
     occupied_thresh: float = 0.65
     free_thresh: float = 0.196

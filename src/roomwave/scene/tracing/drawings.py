@@ -71,7 +71,7 @@ class _Sheet:
 
     def _length(self, mask: np.ndarray) -> int:
         """Twice the length of bands, in pixels."""
-        return np.count_nonzero(grown(mask, 1) & ~mask)
+        return int(np.count_nonzero(grown(mask, 1) & ~mask))
 
     def _filled(self, ink: np.ndarray) -> np.ndarray:
         """The ink's bands, with the paper filled in that lies in long narrow strips, or in the cells of a hatching."""
@@ -144,7 +144,7 @@ class _Sheet:
 
 def _links(lines: list[Stroke], walls: list[Stroke]) -> list[Stroke]:
     """The single lines that carry a wall on to the next: a window, or a stretch whose other line is lost."""
-    index, found = shapely.STRtree(as_lines(walls)), []
+    index, found = shapely.STRtree(as_lines(walls)), list[Stroke]()
     for line in lines:
         near = [index.query(shapely.points(as_point(end)), "dwithin", 0.3) for end in line[:2]]
         middle = line.at(line.length_m / 2)

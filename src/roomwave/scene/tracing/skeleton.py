@@ -50,7 +50,8 @@ def middle_strokes(mask: np.ndarray, pixel_m: float, tolerance_m: float) -> list
         beyond = (end - start) / max(abs(end - start), 1) * (width - 1) / 2
         ends = moved[start] - beyond * (free[start] == 1), moved[end] + beyond * (free[end] == 1)
         if abs(ends[1] - ends[0]) > 1e-3:
-            strokes.append(Stroke(*(complex(point - 0.5 - 0.5j) * pixel_m for point in ends), width * pixel_m))
+            start, end = (complex(point - 0.5 - 0.5j) * pixel_m for point in ends)
+            strokes.append(Stroke(start, end, width * pixel_m))
     return strokes
 
 

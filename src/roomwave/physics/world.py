@@ -25,19 +25,17 @@ class Geometry:
     """
 
     def __init__(self, scene: Scene) -> None:
-        faces = np.flatnonzero(scene.areas_m2 > 1e-12)
-        triangles_m = scene.triangles_m[faces]
+        corners_m = scene.triangles_m.reshape(-1, 3) if len(scene) else np.zeros((1, 3))
         # Embree works in float32, and building models often sit kilometres from their origin.
-        self.origin_m = (
-            np.quantile(triangles_m.reshape(-1, 3), 0.5, axis=0, method="lower") if len(faces) else np.zeros(3)
-        )
-        triangles_m = whole_micrometres(triangles_m - self.origin_m)
-        keys = triangles_m.sum(axis=1).round(6) @ (1.0, math.pi, math.e**3)
+        self.origin_m = np.quantile(corners_m, 0.5, axis=0, method="lower")
+        triangles_m = whole_micrometres(scene.triangles_m - self.origin_m)
+        normals = unit_normals(triangles_m)
+        faces = np.flatnonzero(normals.any(axis=1))
+        keys = (triangles_m.sum(axis=1).round(6) @ (1.0, math.pi, math.e**3))[faces]
         name_ranks = np.argsort(np.argsort([material.name for material in scene.materials]))
         order = np.lexsort((scene.thickness_m[faces], name_ranks[scene.material_ids[faces]], keys))
         self.faces = faces[order]  # the scene's index of each face
-        self.triangles_m = triangles_m[order]
-        self.normals = unit_normals(self.triangles_m)
+        self.triangles_m, self.normals = triangles_m[self.faces], normals[self.faces]
         self.bounds_m = whole_micrometres(scene.bounds_m - self.origin_m)
         # Rounding can leave a hit just behind its face, so a ray that leaves a face starts this far off it.
         self.offset_m = max(1e-4, 1e-6 * float(np.abs(self.bounds_m).max()))

@@ -47,7 +47,8 @@ def area_vectors_m2(triangles_m: np.ndarray) -> np.ndarray:  # [faces, 3]
 
 def unit_normals(triangles_m: np.ndarray) -> np.ndarray:  # [faces, 3]; zero for a triangle without area
     vectors_m2 = area_vectors_m2(triangles_m)
-    return vectors_m2 / np.maximum(np.linalg.norm(vectors_m2, axis=1, keepdims=True), 1e-300)
+    areas_m2 = np.linalg.norm(vectors_m2, axis=1, keepdims=True)
+    return vectors_m2 / np.where(areas_m2 > 1e-13, areas_m2, np.inf)
 
 
 def whole_micrometres(lengths_m: np.ndarray) -> np.ndarray:

@@ -14,6 +14,7 @@ import roomwave
 from roomwave.planning.channels import assign_channels
 from roomwave.planning.floors import Floor, floor_of
 from roomwave.planning.project import MIN_DBM, POWER_DBM, Project
+from roomwave.planning.wifi import BANDS
 from roomwave.planning.workspace import GivenWorkspace
 
 HEIGHT_M = 2.5
@@ -61,6 +62,7 @@ def main() -> None:
     start_s, start_cpu_s = time.perf_counter(), time.process_time()
     placement = roomwave.place(predictor, options.count, height_m=HEIGHT_M)
     print(f"Placed in {time.perf_counter() - start_s:.1f} s ({time.process_time() - start_cpu_s:.1f} s of CPU)")
+    print(placement.tx_m.tolist())
 
     floor = floor_of(scene, 0, 1.2)
     indoors_m, z_m = floor.grid.centres_m()[floor.indoors, :2], scene.storeys[0].floor_m + HEIGHT_M
@@ -73,7 +75,7 @@ def main() -> None:
     for name, tx_m in plans_m.items():
         print(f"{name}: {uncovered(predictor, floor, tx_m, options.quality):.2%} uncovered", flush=True)
     workspace = GivenWorkspace(predictor)
-    for channels in ([36, 40], [36, 40, 44], [36, 40, 44, 48]):
+    for channels in ([36, 40], [36, 40, 44], list(BANDS["5"].usual)):
         print(compare_channels(placement.project, workspace, channels))
 
 

@@ -98,11 +98,13 @@ class Table:
                 f"{self.file}: the column {self.titles[column]!r} is in {unit}. Give it in {next(iter(units or ()))}."
             )
         factors[""] = factors[unit]
-        values = np.empty(len(self.rows))
-        for index, cell in enumerate(self.texts(column)):
+        cells, values = self.texts(column), {}
+        for index, cell in enumerate(cells):
+            if cell in values:
+                continue
             text = cell.translate(_SAME).lower()
             if gaps and text in _MISSING:
-                values[index] = math.nan
+                values[cell] = math.nan
                 continue
             match = _NUMBER.fullmatch(text)
             if match and (grouped := _GROUPED.fullmatch(match[1])) and grouped[1] not in self._decimal_marks:
@@ -112,8 +114,8 @@ class Table:
             value = _value(match[1]) * factors[match[2]] if match and match[2] in factors else math.nan
             if not math.isfinite(value):
                 raise self.error(index, column, f"{repr(cell[:40]) if cell else 'an empty cell'} is not a number.")
-            values[index] = value
-        return values
+            values[cell] = value
+        return np.array([values[cell] for cell in cells])
 
     def lengths_m(self, column: int, *, gaps: bool = False) -> np.ndarray:
         return self.numbers(column, units=LENGTH_UNITS_M, gaps=gaps)

@@ -38,3 +38,4 @@ def plan_file(rooms, tmp_path, monkeypatch):
 @pytest.fixture
 def few_candidates(monkeypatch):
     monkeypatch.setattr("roomwave.planning.placement.CANDIDATES", 20)
+    monkeypatch.setattr("roomwave.planning.placement._NEW_CANDIDATES", 5)

@@ -10,6 +10,7 @@ from roomwave.planning.workspace import Workspace
 from roomwave.units import from_db
 
 _STARTS = 20
+_AMPLE_SINR_DB = 25.0
 _MOST_CELLS = 20_000  # of each storey
 
 
@@ -53,8 +54,14 @@ def best_channels(
     noise_mw = from_db(wifi.noise_dbm([radio.width_mhz for radio in radios], settings.noise_figure_db))
     loudness = max(settings.load, 0.01) * rss_mw / noise_mw[serving]
     loudness[serving, np.arange(len(serving))] = 0
+    ample = 1 + rss_mw.max(axis=0) / noise_mw[serving] / from_db(_AMPLE_SINR_DB)
+
+    def cost(over_noise: np.ndarray) -> np.ndarray:  # [cells]
+        """The SINR that interference takes away. What it takes from under an ample SINR counts twice."""
+        return np.log1p(over_noise) + np.log1p(over_noise / ample)
+
     # What one radio alone costs the clients of another, which makes a step of the search cheap.
-    harm = np.array([np.bincount(serving, np.log1p(row), len(radios)) for row in loudness])
+    harm = np.array([np.bincount(serving, cost(row), len(radios)) for row in loudness])
     harm += harm.T
 
     def spans_of(picks: np.ndarray) -> np.ndarray:
@@ -62,7 +69,7 @@ def best_channels(
 
     def loss(picks: np.ndarray) -> float:
         shares = wifi.coupling(spans_of(picks), spans_of(picks))
-        return float(np.log1p(np.einsum("cr,rc->c", shares[serving], loudness)).sum())
+        return float(cost(np.einsum("cr,rc->c", shares[serving], loudness)).sum())
 
     def settled(picks: np.ndarray) -> np.ndarray:
         spans = spans_of(picks)

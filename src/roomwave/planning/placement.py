@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.spatial.distance import cdist
 
 from roomwave.errors import InputError
 from roomwave.planning import wifi
@@ -17,14 +18,15 @@ from roomwave.planning.layers import Verdict
 from roomwave.planning.mounts import Mounts
 from roomwave.planning.project import MIN_DBM, POWER_DBM, SHARE, Project, Radio, Requirement
 from roomwave.planning.project_file import as_project
-from roomwave.planning.search import Demand, Search, worth
+from roomwave.planning.search import AROUND, Demand, Search, worth
 from roomwave.planning.workspace import GivenWorkspace, Progress, Workspace
 from roomwave.predictor import Predictor
 from roomwave.predictor.base import checked_points_m
 from roomwave.units import NO_SIGNAL_DB
 
 MAX_COUNT = 500
-CANDIDATES = 300
+CANDIDATES = 240
+_REFINEMENTS, _NEW_CANDIDATES, _FINE_M = 2, 60, 1.0
 SEARCH_CELLS = 8_000  # of a storey's map while searching
 DENSEST_M2 = 15.0  # the least area for each access point, when we choose how many
 _LEAST_GAIN = 0.002  # of the score, for one more access point to be worth adding to a plan that must miss
@@ -180,10 +182,13 @@ class _Site:
     def best_m(self, count: int) -> np.ndarray:
         while len(self.search.chosen) < count:
             self.search.add()
-        self.search.exchange()
-        self.search.restart(min(40, 400 // count))
-        steps_m = self.spacing_m * np.array([0.5, 0.25] if count <= 12 else [0.4])
-        self.total = self.done + count * (1 + 8 * len(steps_m))
+        steps_m = self.spacing_m * np.array([0.25, 0.12] if count <= 12 else [0.3])
+        self.total = self.done + _REFINEMENTS * _NEW_CANDIDATES + count * (1 + 8 * len(steps_m))
+        for refinement in range(_REFINEMENTS + 1):
+            if refinement and self.spacing_m > _FINE_M:
+                self._refine()
+            self.search.exchange()
+            self.search.restart(min(30, 120 // count))
         chosen_m = self.candidates_m[self.search.chosen]
         return self.search.nudged(chosen_m, steps_m.tolist(), self.mounts.near, self._tracer("standard"))
 
@@ -209,6 +214,17 @@ class _Site:
             if (shares >= wanted - min(0.03, 0.15 / count)).all():
                 offers += bool((shares >= wanted).all())
                 yield self.best_m(count)
+
+    def _refine(self) -> None:
+        """Add candidates between those of the best plans, since a doorway can decide a position."""
+        known = len(self.candidates_m)
+        for position_m in self.candidates_m[np.argsort(-self.search.promise)[:_NEW_CANDIDATES]]:
+            near_m = self.mounts.near(position_m, position_m[:2] + self.spacing_m / 2 * AROUND)
+            fresh = cdist(near_m, self.candidates_m).min(axis=1) > self.spacing_m / 3
+            self.candidates_m = np.vstack([self.candidates_m, near_m[fresh]])
+            if len(self.candidates_m) - known >= _NEW_CANDIDATES:
+                break
+        self.search.extend(self._tracer("draft")(self.candidates_m[known:]))
 
     def _coarse_cells(self, fine: np.ndarray, storey: int) -> np.ndarray:
         """A sample of a zone's cells, as indices into the coarse map."""

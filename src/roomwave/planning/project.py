@@ -53,7 +53,7 @@ class Radio(_Part):
     # The primary 20 MHz channel.
     channel: int = Field(default_factory=lambda given: wifi.BANDS[given.get("band", "5")].usual[0])
     width_mhz: int = 20
-    power_dbm: float = Field(POWER_DBM, ge=-60, le=60)  # into the antenna
+    power_dbm: float = Field(default=POWER_DBM, ge=-60, le=60)  # into the antenna
     antenna: str | None = None  # as --tx-antenna takes it; by default isotropic
 
     @model_validator(mode="after")
@@ -92,7 +92,7 @@ class Requirement(_Part):
 class Zone(_Part):
     name: str = Field(min_length=1)
     polygon_m: Annotated[tuple[tuple[float, float], ...], Field(min_length=3)] | None = None  # None: all of it
-    storey: int | None = Field(None, ge=0)  # from 0, the lowest; None: every storey
+    storey: int | None = Field(default=None, ge=0)  # from 0, the lowest; None: every storey
     requirements: tuple[Requirement, ...] = ()
     forbidden: bool = False  # placement puts no access point here
     mount_height_m: Height | None = None  # in place of the project's
@@ -105,14 +105,14 @@ class Zone(_Part):
 
 class Settings(_Part):
     client_height_m: Height = 1.2
-    mount_heights_m: tuple[Height, ...] = Field((2.5,), min_length=1)  # those that placement may use
-    radios: tuple[Radio, ...] = Field((Radio(),), min_length=1)  # of a new access point
+    mount_heights_m: tuple[Height, ...] = Field(default=(2.5,), min_length=1)  # those that placement may use
+    radios: tuple[Radio, ...] = Field(default=(Radio(),), min_length=1)  # of a new access point
     channels: dict[Band, tuple[int, ...]] = {}  # those that may be assigned; by default the band's usual ones
-    cell_m: float | None = Field(None, gt=0)  # by default it follows the building's size
+    cell_m: float | None = Field(default=None, gt=0)  # by default it follows the building's size
     rate_table: wifi.RateTable = "802.11ax-2x2"
-    noise_figure_db: float = Field(7.0, ge=0, le=30)
-    load: float = Field(1.0, ge=0, le=1)  # the share of the time for which other radios transmit
-    scattering: float = Field(SCATTERING, ge=0, le=1)  # of the materials that state none
+    noise_figure_db: float = Field(default=7.0, ge=0, le=30)
+    load: float = Field(default=1.0, ge=0, le=1)  # the share of the time for which other radios transmit
+    scattering: float = Field(default=SCATTERING, ge=0, le=1)  # of the materials that state none
 
     def with_channels(self, channels: Iterable[object]) -> Self:
         """Allow only these channels: each counts for the bands of new radios that have it."""
@@ -134,7 +134,7 @@ class Project(_Part):
     edits: tuple[Edit, ...] = ()
     settings: Settings = Settings()
     zones: tuple[Zone, ...] = (Zone(name="Whole building", requirements=(Requirement(),)),)
-    access_points: tuple[AccessPoint, ...] = Field((), max_length=MAX_ACCESS_POINTS)
+    access_points: tuple[AccessPoint, ...] = Field(default=(), max_length=MAX_ACCESS_POINTS)
     plan: Plan | None = None  # in place of `scene`
     calibrations: dict[Band, Calibration] = {}
 

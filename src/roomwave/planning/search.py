@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 # A margin counts as covered over a soft edge, so that the search does not fit the noise of quick maps.
-_EDGE_DB = 1.5
+_EDGE_DB = 0.6
 # A little credit for any more margin spreads access points out, even once everything is covered.
 _SPARE_DB, _SPARE_WEIGHT = 10.0, 0.05
 _BEYOND_WEIGHT = 0.1  # of area past the share that is wanted
 _MOST_PASSES = 4
-_AROUND = np.array([(x, y) for x in (-1, 0, 1) for y in (-1, 0, 1) if x or y])
+AROUND = np.array([(x, y) for x in (-1, 0, 1) for y in (-1, 0, 1) if x or y])
 
 
 class Demand(NamedTuple):
@@ -35,6 +35,11 @@ class Search:
         self.demands, self.candidates = demands, candidates
         self._fixed = _top_two(fixed)
         self.chosen: list[int] = []
+        self.promise = np.zeros(len(candidates))  # the best score of any plan tried with each candidate in it
+
+    def extend(self, candidates: np.ndarray) -> None:
+        self.candidates = np.vstack([self.candidates, candidates])
+        self.promise = np.zeros(len(self.candidates))
 
     def add(self) -> None:
         self.chosen.append(self._best_beside(self.chosen))
@@ -77,7 +82,7 @@ class Search:
         positions_m, rows = positions_m.copy(), trace(positions_m)
         for step_m in steps_m:
             for slot, position_m in enumerate(positions_m):
-                near_m = np.vstack([position_m, mounts(position_m, position_m[:2] + step_m * _AROUND)])
+                near_m = np.vstack([position_m, mounts(position_m, position_m[:2] + step_m * AROUND)])
                 options = np.vstack([rows[slot], trace(near_m[1:])])
                 best = self._scores(options, np.delete(rows, slot, axis=0)).argmax()
                 positions_m[slot], rows[slot] = near_m[best], options[best]
@@ -86,6 +91,7 @@ class Search:
     def _best_beside(self, others: list[int]) -> int:
         scores = self._scores(self.candidates, self.candidates[others])
         scores[others] = -np.inf
+        self.promise = np.maximum(self.promise, scores)
         return int(scores.argmax())
 
     def _scores(self, options: np.ndarray, others: np.ndarray) -> np.ndarray:  # [options]

@@ -1,6 +1,7 @@
 """Walk surveys as tools save them: a column for each access point, or a row for each reading."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -57,7 +58,7 @@ def read_survey(
     else:
         rows, sources, rss_dbm, names = _wide(table, owners)
     heard, placed = _heard(rss_dbm, table.file), ~np.isnan(points_m).any(axis=1)
-    others = dict(zip(*(part.tolist() for part in np.unique_counts(names[heard & (sources < 0)])), strict=True))
+    others = dict(Counter(names[heard & (sources < 0)].tolist()).most_common())
     if not (ours := heard & (sources >= 0) & placed[rows]).any():
         found, wanted = (", ".join(list(each)[:5]) for each in (others, (point.name for point in access_points)))
         raise InputError(
@@ -183,7 +184,7 @@ def _long(table: Table, labels: list[int], level: int, owner: Callable[[str], in
         if column == labels[0] or column != table.find("id"):
             texts, rows = np.unique(table.texts(column), return_inverse=True)
             sources = np.where(sources < 0, np.array([owner(str(text)) for text in texts])[rows], sources)
-    return np.arange(len(sources)), sources, _levels_dbm(table, level), np.array(table.texts(labels[0]))
+    return np.arange(len(sources)), sources, _levels_dbm(table, level), np.array(table.texts(labels[0]), object)
 
 
 def _wide(table: Table, owner: Callable[[str], int]) -> tuple[np.ndarray, ...]:
@@ -205,7 +206,7 @@ def _wide(table: Table, owner: Callable[[str], int]) -> tuple[np.ndarray, ...]:
         np.tile(np.arange(count), len(columns)),
         sources,
         rss_dbm,
-        np.repeat([table.titles[c] for c in columns], count),
+        np.repeat(np.array([table.titles[c] for c in columns], object), count),
     )
 
 

@@ -18,7 +18,7 @@ class Tuning(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     # Of the materials that state none. It stands for the furniture and people that drawings leave out.
-    scattering: float = Field(0.0, ge=0, le=1)
+    scattering: float = Field(default=0.0, ge=0, le=1)
     unpolarised: bool = False  # where no antenna is named
     factors: dict[str, tuple[Factor, Factor]] = {}  # on a material's permittivity, and on its conductivity
 

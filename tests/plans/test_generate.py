@@ -22,6 +22,10 @@ def test_each_kind_gives_cases_that_can_be_traced(kind):
         assert (np.abs(case.tx_m - scene.bounds_m.mean(axis=0)) < np.ptp(scene.bounds_m, axis=0) / 2 + 3).all()
 
 
+def test_a_hall_that_its_rooms_cut_in_two():
+    assert generate_building(5376, "hall").faces_named("wall").any()
+
+
 def test_a_seed_names_one_building():
     assert len({generate_building(seed).content_hash for seed in (5, 5, 6, 2**70)}) == 3
 

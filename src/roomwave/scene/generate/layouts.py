@@ -218,8 +218,8 @@ class Layout:
                 points_m = [((middle + end).real, (middle + end).imag) for end in line]
                 self.walls.append(Wall(points_m=points_m, **build))
 
-    def _furnish(self, rooms: list[Polygon], uses: tuple[str, ...], share: float = 1.0) -> None:
+    def _furnish(self, rooms: list[Geometry], uses: tuple[str, ...], share: float = 1.0) -> None:
         per_m2 = min(self.style.furnished * share, MAX_THINGS / self.outline.area)
-        for room in rooms:
+        for room in shapely.get_parts(rooms):
             if count := int(room.area * per_m2 + self.dice.random()):
                 self.furniture += furnish(self.dice, room, self.dice.choice(uses), count, self.height_m)

@@ -37,7 +37,7 @@ class _Loader(yaml.CSafeLoader):
 
 
 # A name may look like a date.
-_Loader.add_constructor("tag:yaml.org,2002:timestamp", _Loader.construct_yaml_str)
+_Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
 
 
 def read_yaml(path: str | Path) -> dict[Any, Any]:

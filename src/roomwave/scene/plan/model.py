@@ -125,7 +125,8 @@ class PlanStorey(_Entry):
     def entries(self) -> Iterator[Wall | Opening | Slab | Furniture]:
         """Everything that has a material."""
         for wall in self.walls:
-            yield from (wall, *wall.doors, *wall.windows)
+            yield wall
+            yield from (*wall.doors, *wall.windows)
         yield from filter(None, (self.floor, self.ceiling, *self.slabs))
         yield from self.furniture
 

@@ -58,8 +58,8 @@ def measure(page: Page, seconds: float) -> dict[str, float]:
     page.mouse.up()
     settle(page)
     painted, down_ms, up_ms = page.evaluate("[painted, pointerdown_ms, pointerup_ms]")
-    if painted[-1]["isDraft"]:
-        sys.exit("The map did not sharpen on release.")
+    if not painted or painted[-1]["isDraft"]:
+        sys.exit("No sharp map was drawn on release.")
     return {
         "maps_per_s": round(1000 * sum(down_ms < each["ms"] <= up_ms for each in painted) / (up_ms - down_ms), 1),
         "sharp_after_s": round((painted[-1]["ms"] - up_ms) / 1000, 2),

@@ -79,6 +79,9 @@ class User:
         text = self.page.locator(".readout .current strong").inner_text()
         return -200 if text == "none" else float(text.replace("\N{MINUS SIGN}", "-").removesuffix("dBm"))
 
+    def picture(self):
+        return np.asarray(Image.open(io.BytesIO(self.page.locator(".surface").screenshot())), int)
+
     def saved(self):
         self.press("Save")
         expect(self.page.locator("header")).to_contain_text("· Saved")
@@ -228,8 +231,9 @@ def test_storeys_and_the_3d_view(view):
     user.click((2, 2, 2.8), key="a")
     user.drag((2, 2, 5.3), (3, 6, 5.3))
     assert user.saved().access_points[0].position_m[2] == pytest.approx(5.3)
-    pixels = np.asarray(Image.open(io.BytesIO(user.page.locator(".surface").screenshot())).convert("RGB"), int)
-    assert (pixels[..., 1] - pixels[..., 2] > 80).mean() > 0.01  # the map's yellow and green
+    signal = user.picture()
+    user.press("Second best")
+    assert (np.abs(user.picture() - signal).max(axis=-1) > 40).mean() > 0.02  # the map is on the floor
     user.choose("Storey", "Ground floor")
     expect(user.page.locator(".marker")).to_have_count(0)
 

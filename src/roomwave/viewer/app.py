@@ -16,7 +16,7 @@ from roomwave.planning.project_file import ConflictError
 from roomwave.scene.scene import Scene
 from roomwave.viewer import building, signals
 from roomwave.viewer.catalogue import catalogue
-from roomwave.viewer.drawings import ForeignFileError
+from roomwave.viewer.drawings import MAX_UPLOAD_BYTES, ForeignFileError
 from roomwave.viewer.guard import Guard
 from roomwave.viewer.placing import Placing
 from roomwave.viewer.session import Session
@@ -26,7 +26,7 @@ _api = APIRouter(prefix="/api")
 
 
 def create_app(session: Session) -> FastAPI:
-    app = FastAPI(openapi_url=None)
+    app = FastAPI(openapi_url=None, max_body_size=MAX_UPLOAD_BYTES)
     app.state.session, app.state.placing = session, Placing()
     app.add_middleware(Guard)
     for kind in (InputError, OSError, RequestValidationError):

@@ -9,6 +9,7 @@ from roomwave.planning.project import Project, Radio, Requirement
 from roomwave.scene.materials import MATERIALS
 from roomwave.scene.plan import Door, Plan, PlanStorey, Wall, Window
 from roomwave.scene.readers.pictures import DRAWING_SUFFIXES
+from roomwave.viewer.drawings import MAX_UPLOAD_BYTES
 
 _SERVER_COLOURS = 21  # after which `layer_colours` repeats itself
 
@@ -23,6 +24,7 @@ def catalogue() -> dict[str, Any]:
         "materials": [name for name in MATERIALS if _serves_wifi(name)],
         "antennas": list(PATTERNS),
         "drawing_suffixes": DRAWING_SUFFIXES,
+        "max_upload_bytes": MAX_UPLOAD_BYTES,
         "project": Project(plan=Plan()).model_dump(mode="json"),
         "requirement": Requirement().model_dump(mode="json"),
         "storey": PlanStorey().model_dump(mode="json"),

@@ -6,8 +6,6 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from roomwave.viewer.drawings import MAX_UPLOAD_BYTES
-
 # Any port, since a tunnel from another machine may use its own. A name that only resolves to loopback is refused.
 _OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d+)?", re.IGNORECASE)
 _HEADERS = {
@@ -28,19 +26,14 @@ class Guard:
                 MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
 
-        refusal = _refusal(scope["method"], Headers(scope=scope)) if scope["type"] == "http" else None
+        refusal = _refusal(Headers(scope=scope)) if scope["type"] == "http" else None
         await (refusal or self._app)(scope, receive, send_with_headers)
 
 
-def _refusal(method: str, headers: Headers) -> PlainTextResponse | None:
+def _refusal(headers: Headers) -> PlainTextResponse | None:
     host = headers.get("host", "")
     if not _OWN_HOST.fullmatch(host):
         return PlainTextResponse("The viewer answers only as 127.0.0.1 or localhost.", 403)
     if headers.get("origin", f"http://{host}") != f"http://{host}":
         return PlainTextResponse("The viewer answers only its own page.", 403)
-    if method == "POST":
-        if not (length := headers.get("content-length", "")).isdigit():
-            return PlainTextResponse("A request must state its length.", 411)
-        if int(length) > MAX_UPLOAD_BYTES:
-            return PlainTextResponse(f"That is over {MAX_UPLOAD_BYTES / 1e6:.0f} MB, the limit. Make it smaller.", 413)
     return None

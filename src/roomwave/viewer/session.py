@@ -102,6 +102,6 @@ def _drawings(plan: Plan | None) -> list[str]:
 
 
 def _antenna_files(project: Project) -> set[str]:
-    radios = (radio for owner in (project.settings, *project.access_points) for radio in owner.radios)
+    radios = [*project.settings.radios, *(radio for point in project.access_points for radio in point.radios)]
     patterns = {split_antenna(radio.antenna)[0] for radio in radios if radio.antenna}
     return {pattern for pattern in patterns if pattern and not pattern_name(pattern)}

@@ -47,7 +47,7 @@ export async function place(count) {
   commit({ ...state.project, access_points, settings });
   set({ selection: null, probe: null });
   const placed = access_points.filter((point) => !point.fixed).length;
-  const summary = `Placed ${placed} access point${placed === 1 ? "" : "s"}.`;
+  const summary = placed ? `Placed ${placed} access point${placed === 1 ? "" : "s"}.` : "No access point was added.";
   if (answer.missed.length) tell(`${summary} ${answer.missed.join(". ")}.`, true);
   else tell(`${summary} Every requirement is met.`);
 }

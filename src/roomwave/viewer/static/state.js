@@ -75,11 +75,11 @@ export function commit(project, isSameStep = false) {
 }
 
 /** Commit what `change` does to a copy of the project. The plan, which may be large, is shared: see editPlan. */
-export function edit(change, isSameStep = false) {
+export function edit(change) {
   const { plan, ...rest } = state.project;
   const project = { ...structuredClone(rest), plan };
   change(project);
-  commit(project, isSameStep);
+  commit(project);
 }
 
 export const undo = () => travel("past", "future");

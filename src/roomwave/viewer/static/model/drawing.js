@@ -26,6 +26,8 @@ export function pictureBounds() {
 }
 
 export async function openDrawing(file) {
+  const limit = state.catalogue.max_upload_bytes;
+  if (file.size > limit) return tell(`${file.name} is over ${limit / 1e6} MB, the limit. Export it smaller.`, true);
   const drawing = await runJob("Opening the drawing", `drawing?name=${encodeURIComponent(file.name)}`, file);
   if (drawing) holdDrawing(drawing);
 }

@@ -1,6 +1,6 @@
 // Access points and zones.
 
-import { edit, set, state } from "../state.js";
+import { commit, edit, set, state } from "../state.js";
 import { clamp, toCentimetre } from "./lines.js";
 
 const MARGIN_M = 20; // within the distance from the building at which a transmitter is refused
@@ -60,10 +60,11 @@ function leastUsedChannel({ band, width_mhz }, points) {
 
 /** What is moved by hand is also fixed, so that placement leaves it there. */
 export function movePoint(index, at_m, isSameStep = false) {
-  edit(({ access_points }) => {
-    const point = access_points[index];
-    Object.assign(point, { position_m: [...nearBuilding(at_m), point.position_m[2]], fixed: true });
-  }, isSameStep);
+  // Not by `edit`, whose copy of everything would have all of it drawn again at each step of a drag.
+  const points = state.project.access_points;
+  const position_m = [...nearBuilding(at_m), points[index].position_m[2]];
+  const access_points = points.with(index, { ...points[index], position_m, fixed: true });
+  commit({ ...state.project, access_points }, isSameStep);
 }
 
 /** Change a radio's settings, and keep its width and channel among those that its band has. */

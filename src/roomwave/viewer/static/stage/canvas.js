@@ -6,7 +6,7 @@ export const INK = "#1b2028";
 const MATERIAL_COLOURS = [
   [/concrete|marble/, "#20242c"],
   [/brick/, "#a3391f"],
-  [/glass|acrylic/, "#2aa3ef"],
+  [/glass|acrylic/, "#008c9e"],
   [/chipboard|plywood/, "#9c7c4e"],
   [/wood|floorboard/, "#d9791a"],
   [/metal/, "#7141b5"],
@@ -16,8 +16,8 @@ const MATERIAL_COLOURS = [
 export const materialColour = (name) => MATERIAL_COLOURS.find(([words]) => words.test(name))?.[1] ?? "#3d5a5c";
 
 /** The canvas's context, emptied, sized to the screen's own pixels and measured in CSS pixels. */
-export function freshContext(canvas) {
-  const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((size) => Math.round(size * devicePixelRatio));
+export function freshContext(canvas, { clientWidth, clientHeight } = canvas) {
+  const [width, height] = [clientWidth, clientHeight].map((size) => Math.round(size * devicePixelRatio));
   if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
   const context = canvas.getContext("2d");
   context.reset();
@@ -48,5 +48,14 @@ export function onNextFrame(paint) {
       frame = null;
       paint();
     });
+  };
+}
+
+/** `make`, which runs again only when one of its arguments is replaced. */
+export function remembered(make) {
+  let last = { inputs: [] };
+  return (...inputs) => {
+    if (inputs.some((input, index) => input !== last.inputs[index])) last = { inputs, made: make(...inputs) };
+    return last.made;
   };
 }

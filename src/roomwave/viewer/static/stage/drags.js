@@ -28,15 +28,15 @@ function pointDrag(start) {
   const near = closest(points, MARKER_PX);
   if (!near) return null;
   const carry = carried(near.position_m, start);
-  let hasMoved = false;
+  const click = () => select({ kind: "point", index: near.index });
   return {
-    click: () => select({ kind: "point", index: near.index }),
+    click,
     move(at) {
       if (!carry(at)) return;
-      movePoint(near.index, carry(at), hasMoved);
-      hasMoved = true;
-      if (!state.isDragging) set({ isDragging: true });
-      if (!state.probe) select({ kind: "point", index: near.index });
+      // Rays that show stay, and follow the drag.
+      if (!state.isDragging && !state.probe) click();
+      movePoint(near.index, carry(at), state.isDragging);
+      set({ isDragging: true });
     },
     drop: () => set({ isDragging: false }),
   };

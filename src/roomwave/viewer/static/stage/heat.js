@@ -1,8 +1,9 @@
 // Colours a layer of the map, a pixel to a cell. The browser smooths it when it is enlarged.
 
 import { state } from "../state.js";
+import { remembered } from "./canvas.js";
 
-export const HEAT_OPACITY = 0.78;
+export const HEAT_OPACITY = 0.9;
 const SHADES = 512;
 
 const channels = (hex) => [1, 3, 5].map((at) => parseInt(hex.slice(at, at + 2), 16));
@@ -40,14 +41,6 @@ function ramp({ steps, colours }) {
     return pixel(stops[from].map((start, channel) => start + (stops[from + 1][channel] - start) * share));
   });
   return (value) => (value < low ? pixel(none) : shades[Math.min(SHADES, Math.round((value - low) / size))]);
-}
-
-function remembered(make) {
-  let last = { inputs: [] };
-  return (...inputs) => {
-    if (inputs.some((input, index) => input !== last.inputs[index])) last = { inputs, made: make(...inputs) };
-    return last.made;
-  };
 }
 
 const colouring = remembered((style) => {

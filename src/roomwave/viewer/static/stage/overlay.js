@@ -8,13 +8,14 @@ import { ACCENT, INK, freshContext, onNextFrame, pathOf, stroke } from "./canvas
 import { TOOLS } from "./tools.js";
 
 export const RAY_COLOURS = { direct: "#e5233d", reflected: "#3a2d8f" };
-const RAY_RANGE_DB = 30;
+export const RAY_RANGE_DB = 40;
 
 export function startOverlay(canvas) {
   watch(
     () => [
       ...[state.camera, state.building, state.project.zones, state.selection, state.link, state.preview],
       ...[state.pending, state.sketch, state.tool, state.tool !== "select" && state.cursor],
+      state.view === "3d" && state.project.access_points,
     ],
     onNextFrame(() => paint(freshContext(canvas))),
   );
@@ -88,7 +89,7 @@ function drawRays(context, { lines_m, received_dbm, reflections }) {
     const strength = 1 - (received_dbm[0] - received_dbm[index]) / RAY_RANGE_DB;
     if (strength <= 0) continue;
     const path = onScreen([line]);
-    context.globalAlpha = 0.25 + 0.75 * strength;
+    context.globalAlpha = 0.2 + 0.8 * strength;
     stroke(context, path, "#ffffffb0", 2.2 + 2.6 * strength ** 2);
     stroke(context, path, RAY_COLOURS[reflections[index] ? "reflected" : "direct"], 0.8 + 2.6 * strength ** 2);
   }

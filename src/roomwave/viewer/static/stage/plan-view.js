@@ -1,10 +1,10 @@
 // The view from above: the map, the drawing and the walls, with pan and zoom.
 
 import { pictureBounds, shownDrawing } from "../model/drawing.js";
-import { clamp, segmentsOf } from "../model/lines.js";
+import { clamp, distance, segmentsOf } from "../model/lines.js";
 import { openingsHere } from "../model/plan.js";
 import { set, state, watch } from "../state.js";
-import { freshContext, materialColour, onNextFrame, pathOf, stroke } from "./canvas.js";
+import { freshContext, materialColour, onNextFrame, pathOf, remembered, stroke } from "./canvas.js";
 import { HEAT_OPACITY, heatPicture, mapBounds, missPicture } from "./heat.js";
 
 const MARGIN_PX = 44;
@@ -58,22 +58,41 @@ export function startPlanView(canvas) {
   );
 }
 
+/** A function that lays what `draw` paints onto the canvas. It paints again only when a further argument changes. */
+function sheet(draw) {
+  const kept = document.createElement("canvas");
+  const refresh = remembered((canvas) => draw(freshContext(kept, canvas)));
+  return (context, ...inputs) => {
+    refresh(context.canvas, state.camera, ...inputs);
+    context.drawImage(kept, 0, 0, kept.width / devicePixelRatio, kept.height / devicePixelRatio);
+  };
+}
+
+// Drawing these afresh for each map of a drag would take longer than tracing it.
+const layFloor = sheet((context) => fillTriangles(context, state.building.floor_m, "#fff"));
+const layPicture = sheet((context) => drawOver(context, state.picture.image, pictureBounds()));
+const layWalls = sheet((context) => {
+  fillTriangles(context, state.building.furniture_m, "#1b202814");
+  drawWalls(context, state.building.cut);
+});
+
 function paint(canvas) {
   const context = freshContext(canvas);
-  const { building, pending } = state;
-  const map = !pending && state.map;
-  if (building && !pending) fillTriangles(context, building.floor_m, "#fff");
+  const { pending } = state;
+  const [building, map] = pending ? [] : [state.building, state.map];
+  if (building) layFloor(context, building);
   if (map) drawOver(context, heatPicture(map, state.layer), mapBounds(map), HEAT_OPACITY);
   if (map && state.focus) hatchMisses(context, canvas);
   if (pictureBounds()) {
-    context.globalCompositeOperation = "multiply";
-    drawOver(context, state.picture.image, pictureBounds(), pending || building?.is_empty ? 1 : 0.4);
-    context.globalCompositeOperation = "source-over";
+    context.save();
+    Object.assign(context, {
+      globalCompositeOperation: "multiply",
+      globalAlpha: building?.is_empty === false ? 0.4 : 1,
+    });
+    layPicture(context, state.picture, `${pictureBounds()}`);
+    context.restore();
   }
-  if (building && !pending) {
-    fillTriangles(context, building.furniture_m, "#1b202814");
-    drawWalls(context, building.cut);
-  }
+  if (building) layWalls(context, building);
   // Lets a test or a benchmark see each map that reaches the screen.
   canvas.dispatchEvent(new CustomEvent("painted", { bubbles: true, detail: map }));
 }
@@ -100,16 +119,22 @@ function fillTriangles(context, corners_m, colour) {
 function drawWalls(context, { segments_m, material_ids, thickness_m, materials }) {
   const { toScreen, px_per_m } = state.camera;
   const width = (index) => Math.max(1.5, Math.round(2 * Math.min(thickness_m[index], 0.6) * px_per_m) / 2);
-  const groups = Map.groupBy(segmentsOf(segments_m), (_, index) => `${material_ids[index]} ${width(index)}`);
+  // Square ends make clean corners, but would bristle along the tiny segments of a scan.
+  const cap = (segment, index) => (distance(...segment) < thickness_m[index] ? "round" : "square");
+  const groups = Map.groupBy(segmentsOf(segments_m), (segment, index) =>
+    [material_ids[index], width(index), cap(segment, index)].join(),
+  );
   const pens = [...groups].map(([key, segments]) => {
-    const [material, width] = key.split(" ").map(Number);
+    const [material, width, cap] = key.split(",");
     const path = pathOf(segments.map((segment) => segment.map(toScreen)));
-    return { path, width, colour: materialColour(materials[material]) };
+    return { path, cap, width: Number(width), colour: materialColour(materials[material]) };
   });
-  context.lineCap = "square";
-  for (const { path, width } of pens) stroke(context, path, "#ffffffb0", width + 1.5);
-  for (const { path, width, colour } of pens.toSorted((a, b) => a.width - b.width))
+  pens.sort((a, b) => a.width - b.width);
+  const halos = pens.map((pen) => ({ ...pen, width: pen.width + 1.5, colour: "#ffffffb0" }));
+  for (const { path, cap, width, colour } of [...halos, ...pens]) {
+    context.lineCap = cap;
     stroke(context, path, colour, width);
+  }
   context.lineCap = "butt";
   const holes = openingsHere().filter(({ opening }) => opening.open);
   stroke(context, pathOf(holes.map(({ line }) => line.map(toScreen))), "#1b202880", 1, [3, 3]);

@@ -6,7 +6,7 @@ import { showStorey } from "../model/selection.js";
 import { TOOLS, chooseTool, refusal } from "../stage/tools.js";
 import { isUnsaved, redo, set, state, undo } from "../state.js";
 import { h } from "../vendor/preact.js";
-import { pointList, pointPanel } from "./access-points.js";
+import { bandChoices, pointList, pointPanel } from "./access-points.js";
 import { buildingPanel, pendingPanel, settingsPanel } from "./building.js";
 import { icon, iconButton, menu, segmented, tags, textButton } from "./controls.js";
 import { dialogs } from "./dialogs.js";
@@ -71,19 +71,13 @@ function toolBar() {
 function mapBar() {
   const { catalogue, building, pending } = state;
   const layers = Object.entries(catalogue.layers).map(([name, { title }]) => [name, SHORT_TITLES[name] ?? title]);
-  const bands = Object.keys(catalogue.bands).toSorted((a, b) => a - b);
   const storeys = building?.storeys.map(({ name }, index) => [index, name]) ?? [];
   const showView = (view) =>
     set({ view, ...(view === "3d" && !TOOLS[state.tool].worksInSpace && { tool: "select", sketch: [] }) });
   return div(
     { class: "map-bar", inert: Boolean(pending) },
     segmented("Layer", layers, state.layer, (layer) => set({ layer, focus: null })),
-    segmented(
-      "Band",
-      bands.map((band) => [band, `${band} GHz`]),
-      state.band,
-      (band) => set({ band, focus: null }),
-    ),
+    segmented("Band", bandChoices(), state.band, (band) => set({ band, focus: null })),
     storeys.length > 1 && menu("Storey", storeys, state.storey, showStorey),
     span({ class: "spacer" }),
     segmented("View", Object.entries({ plan: "Plan", "3d": "3D" }), state.view, showView),

@@ -15,6 +15,7 @@ export function buildingPanel() {
   const { cut, notes, is_empty } = state.building;
   const materials = [...new Set(cut.material_ids)].map((id) => cut.materials[id]).toSorted();
   const drawing = shownDrawing();
+  const fitted = Object.keys(state.project.calibrations);
   const first = drawing ? "Trace the drawing's walls, or draw them over it." : "Open a drawing, or draw walls.";
   return panel(
     "Building",
@@ -25,6 +26,7 @@ export function buildingPanel() {
         materials.map((name) => span(null, swatch(materialColour(name)), spoken(name))),
       ),
     p({ class: "muted" }, is_empty ? first : "Click a wall to change it."),
+    fitted.length > 0 && p({ class: "muted" }, `The maps at ${fitted.join(" and ")} GHz are fitted to a survey.`),
     drawing && drawingFields(drawing),
     notes.length > 0 &&
       details(

@@ -65,11 +65,8 @@ function placeQuestion() {
     ({ goal, count }) => place(goal === "count" ? Number(count) : null),
     choice("goal", "fewest", true, "The fewest that meet every requirement"),
     choice("goal", "count", false, "The best positions for", count),
-    points.length > 0 &&
-      p(
-        { class: "muted" },
-        `Those set by hand (${kept}) stay. Those from an earlier placement (${points.length - kept}) are replaced.`,
-      ),
+    kept > 0 && p({ class: "muted" }, "They come in addition to those that you have set by hand, which stay."),
+    kept < points.length && p({ class: "muted" }, "They replace those of the last placement."),
   );
 }
 

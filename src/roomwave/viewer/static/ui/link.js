@@ -1,6 +1,6 @@
 // The panel of a clicked point: its link's figures and its power-delay profile.
 
-import { RAY_COLOURS } from "../stage/overlay.js";
+import { RAY_COLOURS, RAY_RANGE_DB } from "../stage/overlay.js";
 import { set, state } from "../state.js";
 import { closeButton } from "./access-points.js";
 import { figure, menuField, panel, tags } from "./controls.js";
@@ -8,7 +8,6 @@ import { swatch } from "./legend.js";
 
 const { circle, dd, div, dl, dt, g, line, p, span, svg, text, title } = tags;
 const CHART = { width: 300, height: 190, left: 34, right: 10, top: 22, bottom: 32 };
-const RANGE_DB = 40;
 
 export function linkPanel() {
   const { probe, link, project, band } = state;
@@ -36,7 +35,7 @@ function linkFacts(link) {
   return [
     dl(
       { class: "facts" },
-      fact("Sum of all rays", `${figure(link.total_dbm, 1)} dBm`),
+      fact("Sum of the rays", `${figure(link.total_dbm, 1)} dBm`),
       fact("Delay spread", `${figure(link.delay_spread_ns, 1)} ns`),
       fact("Distance", `${figure(link.distance_m, 1)} m`),
       fact("Line of sight", link.line_of_sight ? "Clear" : "Blocked"),
@@ -54,13 +53,13 @@ function linkFacts(link) {
 function profile({ delay_ns, received_dbm, reflections, crossings }) {
   const { width, height, left, right, top, bottom } = CHART;
   const high_dbm = 10 * Math.ceil(received_dbm[0] / 10);
-  const shown = [...delay_ns.keys()].filter((index) => received_dbm[index] > high_dbm - RANGE_DB);
+  const shown = [...delay_ns.keys()].filter((index) => received_dbm[index] > high_dbm - RAY_RANGE_DB);
   const last_ns = Math.max(...shown.map((index) => delay_ns[index]));
   const step_ns = [2, 5, 10, 25, 50, 100, 250, 500, 1000].find((step) => last_ns <= 5 * step) ?? 5000;
   const delays = Array.from({ length: Math.ceil(last_ns / step_ns) + 1 }, (_, index) => index * step_ns);
-  const levels = Array.from({ length: RANGE_DB / 10 + 1 }, (_, index) => high_dbm - 10 * index);
+  const levels = Array.from({ length: RAY_RANGE_DB / 10 + 1 }, (_, index) => high_dbm - 10 * index);
   const x = (ns) => left + (ns / delays.at(-1)) * (width - left - right);
-  const y = (dbm) => top + ((high_dbm - dbm) / RANGE_DB) * (height - top - bottom);
+  const y = (dbm) => top + ((high_dbm - dbm) / RAY_RANGE_DB) * (height - top - bottom);
   function stem(index) {
     const [at, tip] = [x(delay_ns[index]), y(received_dbm[index])];
     const colour = RAY_COLOURS[reflections[index] ? "reflected" : "direct"];

@@ -66,11 +66,13 @@ function hintText() {
   const { building, project, band, tool } = state;
   if (state.dialog || state.job) return null;
   if (TOOLS[tool].hint) return TOOLS[tool].hint();
-  if (!building || building.is_empty) return null;
+  if (!building) return "Opening the building…";
+  if (building.is_empty) return null;
   if (!project.access_points.length)
     return "Add an access point with the tool on the left, or let Place find positions.";
   const hasRadio = project.access_points.some(({ radios }) => radios.some((radio) => radio.band === band));
-  return !hasRadio && `No access point has a ${band} GHz radio. Select one to add it.`;
+  if (!hasRadio) return `No access point has a ${band} GHz radio. Select one to add it.`;
+  return !state.map && state.waiting > 0 && "Tracing…";
 }
 
 function markers() {

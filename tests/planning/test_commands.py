@@ -64,6 +64,13 @@ def test_placing_again_keeps_only_what_is_fixed(cli, plan_file):
     assert ProjectFile("p.json").read().bands == ["2.4", "5"]
 
 
+def test_the_band_of_a_survey_is_read_or_asked_for(cli, plan_file):
+    Path("walk.csv").write_text("x,y,ap,rssi,channel\n1,1,AP 1,-40,6\n")
+    assert [*result(cli("calibrate", plan_file, "walk.csv", "--tx", "2,2,2.5", "--json"))["bands"]] == ["2.4"]
+    Path("walk.csv").write_text("x,y,AP 1\n1,1,-40\n")
+    assert "--band" in cli("calibrate", plan_file, "walk.csv", "--tx", "2,2,2.5").err
+
+
 def test_a_report_stands_alone_and_keeps_names_as_text(house, workspace):
     zone = {"name": MARKUP, "polygon_m": [(0, 0), (12, 0), (12, 4)], "requirements": [{"at_least": -40}]}
     points = [{"name": MARKUP, "position_m": (2, 2, 2.5)}, {"name": "B", "position_m": (6, 2, 5.5)}]

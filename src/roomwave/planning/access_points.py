@@ -14,6 +14,7 @@ from roomwave.scene.scene import Scene
 from roomwave.tables import check_replaceable, read_table, write_table
 
 HEADER = ("name", "x_m", "y_m", "z_m", "band", "channel", "width_mhz", "power_dbm", "antenna", "bssid")
+_KNOWN = (*HEADER, *X, *Y, *Z, *NAME)
 _NUMBERS = {"channel": ("channel", "ch"), "width_mhz": ("width", "bandwidth"), "power_dbm": ("power", "tx_power")}
 
 
@@ -21,7 +22,7 @@ def read_access_points(
     path: str | Path, project: Project, scene: Scene, storey: int | None = None
 ) -> list[AccessPoint]:
     """Only x and y must be given; the rest defaults to the project's settings. Rows of one name are one device."""
-    table, settings = read_table(path, (*HEADER, *X, *Y, *Z, *NAME)), project.settings
+    table, settings = read_table(path, _KNOWN), project.settings
     points_m, bands = (
         positions_m(table, scene, settings.mount_heights_m[0], None, storey),
         row_bands(table),
@@ -37,6 +38,8 @@ def read_access_points(
     }
     points: dict[str, AccessPoint] = {}
     for row, position_m in enumerate(points_m.tolist()):
+        if np.isnan(position_m).any():
+            raise InputError(f"{table.file}, line {table.lines[row]}: x or y is missing. Mend or remove the row.")
         name = names[row].removeprefix("'") or addresses[row] or f"AP {row + 1}"
         given: dict[str, Any] = {field: values[row] for field, values in numbers.items() if not np.isnan(values[row])}
         given |= {"antenna": antennas[row]} if antennas[row] else {}
@@ -61,6 +64,10 @@ def read_access_points(
         point.changed(radios=tuple(dict.fromkeys(point.radios)), addresses=tuple(dict.fromkeys(point.addresses)))
         for point in points.values()
     ]
+
+
+def states_bands(path: str | Path) -> bool:
+    return bool((row_bands(read_table(path, _KNOWN)) != "").any())
 
 
 def check_list(path: Path) -> None:

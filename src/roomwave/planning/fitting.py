@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from roomwave.physics.world import geometry_of
-from roomwave.planning.correction import Calibration, Surveyed, trend_terms
+from roomwave.planning.correction import Calibration, Spread, Surveyed, trend_terms
 from roomwave.planning.regression import SHAPES, Regression, Solution, Spots
 from roomwave.planning.tuning import SCATTERING, Tuning
 from roomwave.predictor import Predictor
@@ -54,7 +54,7 @@ def fit_sources(
         traces = fitter.explore(max(regressions, key=lambda each: each.solve(plain.columns).evidence), plain)
         results = {each: _best(each, traces) for each in regressions}
         regression, (rich_trace, rich) = max(results.items(), key=lambda item: item[1][1].evidence)
-        rich_error_db = fitter.held_out_error_db(regression, traces)
+        rich_error_db = fitter.held_out_error_db(regression.shape, traces)
         predicts = rich_error_db is not None and offset_error_db is not None and rich_error_db < offset_error_db
         if rich.evidence - solution.evidence > (_CONVINCING if predicts else _OVERWHELMING):
             trace, solution, error_db = rich_trace, rich, rich_error_db
@@ -145,7 +145,7 @@ class _Fitter:
                 pass
         return traces
 
-    def held_out_error_db(self, regression: Regression | None, traces: Sequence[_Trace]) -> float | None:
+    def held_out_error_db(self, shape: Spread | None, traces: Sequence[_Trace]) -> float | None:
         """The RMS error of single readings, with each fifth of the survey's blocks left out in turn."""
         points_m = np.vstack([spots.points_m for spots in self.spots])
         size_m = max(1.5, float(np.ptp(points_m[:, :2], axis=0).prod() ** 0.5 / 8))
@@ -159,7 +159,7 @@ class _Fitter:
             kept = [own != fold for own in own_folds]
             known = [spots.only(own) for spots, own in zip(self.spots, kept, strict=True)]
             cut = [t._replace(columns=[c[own] for c, own in zip(t.columns, kept, strict=True)]) for t in traces]
-            chosen, solution = _best(Regression(self.tx_m, known, regression and regression.shape), cut)
+            chosen, solution = _best(Regression(self.tx_m, known, shape), cut)
             whole = next(trace for trace in traces if trace.tuning == chosen.tuning)
             for index, spots in enumerate(self.spots):
                 out, columns = spots.only(~kept[index]), whole.columns[index][~kept[index]]

@@ -41,7 +41,7 @@ def layer_colours(name: str, access_points: int = 0) -> list[str]:
     style = LAYERS[name]
     # The dark ends of a colour map would hide the walls.
     shades = np.linspace(0.1, 0.88, len(style.steps)) if style.steps else (np.arange(access_points) * 2 + 1) % 21 % 20
-    return [_NOTHING, *(to_hex(colormaps[style.colours](shade)) for shade in shades)]
+    return [_NOTHING, *map(to_hex, np.asarray(colormaps[style.colours](shades)).tolist())]
 
 
 @dataclass(frozen=True)

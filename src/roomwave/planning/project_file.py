@@ -109,10 +109,10 @@ def as_project(fields: Any, source: str = "The project") -> Project:
     """Check a project's fields, and word the first fault in one line."""
     if not isinstance(fields, dict) or "roomwave_project" not in fields:
         raise InputError(f"{source} is no project: it lacks the line 'roomwave_project: {VERSION}'.")
-    if isinstance(version := fields["roomwave_project"], int) and version > VERSION:
-        raise InputError(f"{source} has version {version}; this release reads up to {VERSION}. Update roomwave.")
+    if str(version := fields["roomwave_project"]) != str(VERSION):
+        raise InputError(f"{source} has version {version}; this release reads version {VERSION}. Update roomwave.")
     try:
-        return Project.model_validate(fields)
+        return Project.model_validate(fields | {"roomwave_project": VERSION})
     except ValidationError as error:
         raise InputError(f"{source}: {first_fault(error)}") from error
 

@@ -81,7 +81,7 @@ class Regression:
         grams = np.array(
             [(own.T * precision[:, None]) @ own for precision, own in zip(precisions, turned, strict=True)]
         )
-        log_det = -sum(np.log(precision).sum(axis=1) for precision in precisions)  # [scale]
+        log_det = -np.log(np.hstack(precisions)).sum(axis=1)  # [scale]
 
         # A transmitter's own offset adds a constant to its covariance: one update of rank one.
         growth = 1 + grams[:, :, None, 0, 0] * _OFFSETS**2  # [tx, scale, offset]
@@ -107,6 +107,7 @@ class Regression:
             offset_db = _OFFSETS[offset] ** 2 * (own[:, 0] @ left) / own_growth
             weights.append(basis.T @ (left - offset_db * precision[scale] * own[:, 0]))
         shape, fading_db2 = self.shape or SHAPES[0], left_db2[best] / count
-        spread = Spread(_OFFSETS[offset].item(), *(self._scales[scale] * np.array(shape[1:4])).tolist(), shape.wide_m)
+        pattern, near, wide = (self._scales[scale] * np.array(shape[1:4])).round(6).tolist()
+        spread = Spread(_OFFSETS[offset].item(), pattern, near, wide, shape.wide_m)
         covariance = fading_db2 * np.linalg.inv(system[best])
         return Solution(float(evidence[best]), trend, covariance, spread, float(fading_db2**0.5), weights)

@@ -127,4 +127,5 @@ def rate_mbps(sinr_db: ArrayLike, width_mhz: int, table: RateTable) -> np.ndarra
 def least_sinr_db(wanted_mbps: float, width_mhz: int, table: RateTable) -> float:
     """The SINR that gives a rate; where none does, the SINR of the top rate."""
     steps_db = np.sort([_LEAST_SINR_DB + 10 * np.log10(streams + 1) for streams in range(RATE_TABLES[table])], None)
-    return float(steps_db[min(np.searchsorted(rate_mbps(steps_db, width_mhz, table), wanted_mbps), len(steps_db) - 1)])
+    enough = rate_mbps(steps_db, width_mhz, table) >= wanted_mbps
+    return float(steps_db[enough].min(initial=steps_db[-1]))

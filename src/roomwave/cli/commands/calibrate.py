@@ -38,22 +38,30 @@ def command(
 ) -> None:
     """Fit a building or a project to a walk survey."""
     from roomwave.planning import wifi
+    from roomwave.planning.access_points import states_bands
+    from roomwave.planning.project import Project
     from roomwave.planning.survey import read_survey
     from roomwave.planning.surveyed import calibrate_project, check_fitted, survey_sources, write_fitted
 
     if csv:
         check_fitted(csv)
     opened, own_band = options.open_project(scene, output, threads), wifi.as_band(band) if band else None
-    project, workspace = opened.project, opened.workspace
-    if not project.access_points:
-        bands = [band] if band else None
-        project = options.with_requirement(options.with_radios(project, bands), bands, None, None)
-    project = options.with_radios(project, None, power_dbm=power)
-    project = options.with_given_points(project, workspace, tx, access_points, storey)
+    workspace, is_new = opened.workspace, not opened.project.access_points
+
+    def with_points(bands: list[str] | None) -> Project:
+        project = options.with_radios(opened.project, bands, power_dbm=power)
+        project = options.with_requirement(project, bands if is_new else None, None, None)
+        return options.with_given_points(project, workspace, tx, access_points, storey)
+
+    project = with_points([band] if band and is_new else None)
     if not project.access_points:
         raise InputError("Say where the surveyed access points stand, with --access-points FILE.csv or --tx X,Y,Z.")
     height_m = project.settings.client_height_m if survey_height is None else survey_height
     readings = read_survey(survey, project.access_points, workspace.scene(project), height_m, survey_units, storey)
+    if is_new and not band and not (access_points and states_bands(access_points)):
+        if not (bands := sorted(set(readings.bands.tolist()) - {""})):
+            raise InputError("Neither the survey nor the access points name a band. Give --band 2.4, 5 or 6.")
+        project = with_points(bands)
     sources = survey_sources(project, workspace.folder, readings, own_band)
     with common.progress("Fitting") as advance:
         project = calibrate_project(project, workspace, sources, advance)
@@ -67,7 +75,7 @@ def command(
     lines = [f"{name} GHz: {fit.summary()}" for name, fit in fits.items()]
     lines += [f"Skipped {number:,} readings {why}." for why, number in skipped.items() if number]
     if readings.others:
-        lines.append(f"Other networks ({len(readings.others)}): {', '.join(list(readings.others)[:5])}")
+        lines.append(f"Other networks ({len(readings.others)}): {', '.join(map(repr, list(readings.others)[:5]))}")
     heard = {source.name for own in sources.values() for source in own}
     if unheard := [point.name for point in project.access_points if point.name not in heard]:
         lines.append(f"Not in the survey: {', '.join(unheard)}")

@@ -81,3 +81,9 @@ def test_snapping_finds_the_edge_near_a_point():
     points_m = rays.points_m[np.minimum(starts(rays.depth) + place, len(rays.faces) - 1)] + 0.002
     snapped = engine.snap(TX_M, RX_M, rays.link, faces, 2, slot, points_m)
     assert_allclose(np.sort(snapped.length_m), np.sort(rays.length_m))
+
+
+def test_a_scene_without_edges_has_only_its_plain_paths():
+    predictor = Predictor(Scene.from_parts([]), 3.5e9, diffraction=True)
+    assert predictor.paths(TX_M, RX_M).counts.tolist() == [1, 1]
+    assert not diffracted_gain(predictor.setup.world, TX_M, Grid(0, 0, 1, 1, 2, 2), None, None, 1).any()

@@ -51,3 +51,13 @@ def test_paths_in_a_headset_scan_sum_to_the_map(shared, name):
     x_m, y_m = np.meshgrid(coverage.x_m, coverage.y_m)
     paths = predictor.paths(tx_m, np.column_stack([x_m.ravel(), y_m.ravel(), np.full(x_m.size, floor_m + 1.2)]))
     assert np.median(np.abs(paths.total_gain_db - coverage.gain_db.ravel())) < 1.5
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_sliver_changes_nothing():
+    room, sliver = Part(box((0, 0, 0), (5, 4, 3)), "concrete"), Part([(1, 1, 1), (2, 1, 1), (3, 1 + 1e-8, 1)], "wood")
+    plain, spoilt = (
+        Predictor(Scene.from_parts(parts), 3.5e9, diffraction=True).paths((1.3, 1.1, 2.2), (3.8, 2.7, 1.2))
+        for parts in ([room], [room, sliver])
+    )
+    np.testing.assert_allclose(spoilt.gain_db, plain.gain_db, atol=1e-4)

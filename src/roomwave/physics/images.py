@@ -191,7 +191,7 @@ def follow(
         direction, distance_m = towards(before_m, row(turns.points_m, turn))
         low, high = kept_power(surfaces, turns.faces[turn], dot(direction, row(turns.sides, turn)), REFLECTION)
         least, most = (least * low, most * high) if distance_m > _CORNER_M else (0.0, most)
-    depth, vertex = np.int64(steps), first
+    depth, vertex = steps, first
     # Rays from the start proposed this path, so it most likely fails near its end.
     for leg in range(steps, -1, -1):
         source = passed = turns.planes[leg] if leg < steps else -1

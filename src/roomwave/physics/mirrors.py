@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable
 from functools import wraps
+from inspect import unwrap
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -103,6 +104,10 @@ def scrambled(value: np.uint64) -> np.uint64:
     value = (value ^ (value >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     value = (value ^ (value >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return value ^ (value >> np.uint64(31))
+
+
+def scrambled_each(values: np.ndarray) -> np.ndarray:
+    return unwrap(scrambled)(values)
 
 
 @inlined

@@ -18,18 +18,17 @@ _RAYS = 4000
 # Up to this many sequences are all tried, which misses none. Where walls stop no path, fewer of them are wasted.
 _MAX_LISTED, _MAX_LISTED_DEEP = 3000, 12_000
 _SEEN_BITS = 14
-_UNTHINNED_DEPTH = 5
+_UNTHINNED_DEPTH = 5  # past this depth, the tree of rays that cross walls would grow too fast
 _PILOT_RAYS, _PILOT_CELL_M, _PILOT_CELLS = 500, 1.5, 64
-_BUSY_PILOT = 2500
+_BUSY_PILOT = 2500  # the sequences that the pilot finds on a floor of about 1500 square metres
 _FLATNESS = 0.8  # from 0 to 1: how much rays crowd towards the horizon
 _ROUNDS, _CHILDREN, _SHRINK = 4, 6, 0.8  # later rounds send this many rays beside each that found something
 
 
 class Fan(NamedTuple):
-    """The rays that a source sends."""
+    """Where rays start, and how far they go."""
 
     source_m: Vector
-    rays: int
     max_reflections: int
     budget: Budget
 
@@ -67,7 +66,7 @@ def sequences_from(
     if planes**max_reflections <= (_MAX_LISTED_DEEP if budget.floor else _MAX_LISTED):
         sequences = every_sequence(planes, max_reflections)
     else:
-        sequences = _proposed(world, mirrors, Fan(tuple(source_m), _RAYS, max_reflections, budget), threads)
+        sequences = _proposed(world, mirrors, Fan(tuple(source_m), max_reflections, budget), threads)
     keys, first = np.unique(sequence_keys(mirrors, sequences), return_index=True)
     sequences = sequences[first]
     # Sequences that end alike fail alike, which the processor learns to predict.
@@ -97,10 +96,10 @@ def _proposed(world: World, mirrors: Mirrors, fan: Fan, threads: int) -> np.ndar
     if fan.budget.max_depth > min(fan.budget.sure_depth, _UNTHINNED_DEPTH):
         # One thread learns the same every time. The more it finds, the larger the building and the harder we thin.
         keys = _round(world, mirrors, fan, _even_directions(_PILOT_RAYS), pilot, 1)[0]
-        pilot = pilot._replace(window=min((len(keys) / _BUSY_PILOT) ** 2, 2.0))
+        pilot = pilot._replace(window=min((len(keys) / _BUSY_PILOT) ** 5, 2.0))
     pilot = pilot._replace(learning=False)
     known, sequences = np.zeros(1, np.uint64), [np.full((1, fan.max_reflections), -1, np.int32)]
-    directions, spread_rad = _even_directions(fan.rays), math.sqrt(math.pi / fan.rays)
+    directions, spread_rad = _even_directions(_RAYS), math.sqrt(math.pi / _RAYS)
     for _ in range(_ROUNDS):
         keys, rays, found = _round(world, mirrors, fan, directions, pilot, threads)
         known, first = np.unique(np.concatenate([known, keys]), return_index=True)
@@ -109,10 +108,8 @@ def _proposed(world: World, mirrors: Mirrors, fan: Fan, threads: int) -> np.ndar
         parents = np.unique(rays[new])
         if not len(parents):
             break
-        count = min(_CHILDREN * len(parents), fan.rays)
-        directions = (
-            directions[parents[np.arange(count) * len(parents) // count]] + spread_rad * _jitter(fan.rays)[:count]
-        )
+        count = min(_CHILDREN * len(parents), _RAYS)
+        directions = directions[parents[np.arange(count) * len(parents) // count]] + spread_rad * _jitter()[:count]
         directions /= np.linalg.norm(directions, axis=1, keepdims=True)
         spread_rad *= _SHRINK
     return np.concatenate(sequences)
@@ -129,8 +126,8 @@ def _even_directions(count: int) -> np.ndarray:
 
 
 @cache
-def _jitter(count: int) -> np.ndarray:  # [count, 3]
-    return np.random.default_rng(0).standard_normal((count, 3))
+def _jitter() -> np.ndarray:
+    return np.random.default_rng(0).standard_normal((_RAYS, 3))
 
 
 def _round(

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from roomwave.physics.mirrors import scrambled
+from roomwave.physics.mirrors import scrambled_each
 from roomwave.results.paths import Paths
 from roomwave.results.rays import padded, spans, starts
 from roomwave.results.taps import Taps
@@ -23,7 +23,7 @@ def consolidate(paths: Paths, voxel_m: float = VOXEL_M, origin_m: ArrayLike = (0
     # A path's key is a 64-bit hash of each vertex's place in the path, interaction and voxel.
     hashes = spans(np.zeros(len(links), np.int64), flat.depth).astype(np.uint64)
     for column in (flat.interactions, *np.floor(points_m / voxel_m).astype(np.int64).T):
-        hashes = scrambled.py_func(hashes * np.uint64(0x9E3779B97F4A7C15) + column.astype(np.uint64))
+        hashes = scrambled_each(hashes * np.uint64(0x9E3779B97F4A7C15) + column.astype(np.uint64))
     sums, first = np.concatenate([np.zeros(1, np.uint64), np.cumsum(hashes)]), starts(flat.depth)
     keys = sums[first + flat.depth] - sums[first]
     order = np.lexsort((keys, links))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
-from roomwave.physics.mirrors import once_per_geometry, planes_of, scrambled
+from roomwave.physics.mirrors import once_per_geometry, planes_of, scrambled_each
 from roomwave.physics.mounting import fibonacci_sphere
 from roomwave.physics.world import Geometry
 from roomwave.results.rays import spans
@@ -61,7 +61,7 @@ def edges_of(geometry: Geometry) -> Edges:
     start_m = middles_m[first] - axis * piece_m[first, None] / 2
     outward = np.cos(open_rad / 2)[:, None] * tangent + np.sin(open_rad / 2)[:, None] * np.cross(axis, tangent)
     lines = np.column_stack([np.cross(start_m, axis), axis, outward])
-    keys = scrambled.py_func(row_ids(np.rint(lines * 1e3 + 0.123)).astype(np.uint64) + np.uint64(1 << 40))
+    keys = scrambled_each(row_ids(np.rint(lines * 1e3 + 0.123)).astype(np.uint64) + np.uint64(1 << 40))
     pairs = np.column_stack([faces[side], other[first]])
     return Edges(start_m, axis, count * piece_m[first], tangent, open_rad, outward, pairs, keys)
 

@@ -20,7 +20,7 @@ from roomwave.physics.images import (
     write_course,
     write_vertex,
 )
-from roomwave.physics.mirrors import Mirrors, image_m, scrambled, sequence_keys
+from roomwave.physics.mirrors import Mirrors, image_m, scrambled_each, sequence_keys
 from roomwave.physics.transfer import with_fields
 from roomwave.physics.vectors import Vector, along, dot, row, towards
 from roomwave.physics.world import Surfaces, World
@@ -49,9 +49,9 @@ class Detours(NamedTuple):
     ) -> Self:
         keys = edges_of(world.geometry).keys[edge]
         for planes in (before, after):
-            keys = scrambled.py_func(keys + sequence_keys(mirrors, planes))
-        sides = (Candidates.of(mirrors, source_m, np.ascontiguousarray(planes)) for planes in (before, after))
-        return cls(np.ascontiguousarray(edge), *sides, keys)  # type: ignore[call-arg]
+            keys = scrambled_each(keys + sequence_keys(mirrors, planes))
+        early, late = (Candidates.of(mirrors, source_m, np.ascontiguousarray(planes)) for planes in (before, after))
+        return cls(np.ascontiguousarray(edge), early, late, keys)
 
 
 def search_detours(world: World, mirrors: Mirrors, source_m: np.ndarray, reflects: bool) -> Detours:
@@ -83,7 +83,7 @@ def diffracted_rays(
     )
     # The kernel wrote each path as two halves, first the later one, which begins with the edge.
     halves = with_fields(world, mirrors, courses, detours.keys).take(np.arange(len(courses.link)) ^ 1)
-    before, after = (Rays(*(part[half::2] for part in halves[:-3]), *halves[-3:]) for half in (0, 1))
+    before, after = (Rays._make([*(part[half::2] for part in halves[:-3]), *halves[-3:]]) for half in (0, 1))
     edge = detours.edge[courses.candidate[::2]]
     bend = wedge_transfers(world, edges, edge, before.arrival, after.departure, before.length_m, after.length_m)
     rays = Rays(
@@ -94,7 +94,9 @@ def diffracted_rays(
         _product(_product(after.transfer, bend), before.transfer),
         before.identity,
         before.depth + after.depth,
-        *halves[-3:],
+        halves.interactions,
+        halves.points_m,
+        halves.faces,
     )
     # Faces that lie on each other share their edges.
     return rays.take(first_of_each(rays.link, rays.identity))

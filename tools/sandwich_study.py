@@ -17,15 +17,16 @@ import numpy as np
 
 from roomwave.cli.main import main as roomwave
 from roomwave.data.sandwich.labels import KIND, Labels, to_shard
-from roomwave.data.sandwich.splits import SPLITS
+from roomwave.data.sandwich.splits import SPLITS, TEST_SPLITS
 from roomwave.data.store import Store
 from roomwave.evaluation.sandwich.report import report_text
-from roomwave.evaluation.sandwich.tables import evaluate
+from roomwave.evaluation.sandwich.tables import angle_scores, evaluate, seeded_rays
+from roomwave.models.sandwich.policy import Policy
 from roomwave.models.weights import CARD, SHIPPED, TENSORS
 from roomwave.scene.three_rooms import three_rooms
 from roomwave.training.sandwich import LABELS
 
-ABLATIONS = ("plain", "typed", "vanilla")
+ABLATIONS = ("typed", "vanilla")
 
 
 def trained(folder: Path, layout: int, preset: str, threads: int) -> Path:
@@ -43,11 +44,20 @@ def trained(folder: Path, layout: int, preset: str, threads: int) -> Path:
 
 def scored(folder: Path, layout: int, threads: int) -> dict[str, Any]:
     if not (path := folder / "scores.json").exists():
-        weights = trained(folder, layout, "guided", threads)
-        others = {preset: trained(folder, layout, preset, threads) for preset in ABLATIONS}
+        weights, plain = (trained(folder, layout, preset, threads) for preset in ("guided", "plain"))
         labels = Labels.open(weights / LABELS, three_rooms(layout))
-        path.write_text(json.dumps(evaluate(labels, weights, others, threads=threads)))
+        path.write_text(json.dumps(evaluate(labels, weights, {"plain": plain}, threads=threads)))
     return json.loads(path.read_text())
+
+
+def with_ablations(scores: dict[str, Any], folder: Path, layout: int, threads: int) -> dict[str, Any]:
+    labels = Labels.open(folder / "guided" / LABELS, three_rooms(layout))
+    for preset in ABLATIONS:
+        policy = Policy.load(trained(folder, layout, preset, threads), labels.scene)
+        for split in TEST_SPLITS:
+            links = labels.links(split)
+            scores[split]["table_3"][preset] = angle_scores(seeded_rays(policy, links), links)
+    return json.loads(json.dumps(scores))  # so that every key is text
 
 
 def pooled(values: list[Any]) -> Any:
@@ -81,7 +91,8 @@ if __name__ == "__main__":
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--ship", action="store_true")
     options = parser.parse_args()
-    scores = [scored(options.work / f"layout-{n}", n, options.threads) for n in range(options.layouts)]
+    runs = [(options.work / f"layout-{layout}", layout, options.threads) for layout in range(options.layouts)]
+    scores = [with_ablations(scored(*run), *run) for run in runs]
     print(report_text(pooled(scores)))
     if options.ship:
         ship(options.work / "layout-0")

@@ -42,8 +42,8 @@ def amf_text(triangles, unit="meter", extra=""):
         f"<triangle><v1>{i}</v1><v2>{i + 1}</v2><v3>{i + 2}</v3></triangle>" for i in range(0, 3 * len(triangles), 3)
     )
     return (
-        f'<amf unit="{unit}"><object id="1"><mesh><vertices>{vertices}</vertices><volume materialid="2">{faces}</volume>'
-        f'</mesh></object><material id="2"><metadata type="Name">Brick</metadata></material>{extra}</amf>'
+        f'<amf unit="{unit}"><object id="1"><mesh><vertices>{vertices}</vertices><volume materialid="2">{faces}'
+        f'</volume></mesh></object><material id="2"><metadata type="Name">Brick</metadata></material>{extra}</amf>'
     )
 
 

@@ -62,7 +62,8 @@ def test_a_name_wins_over_a_label_and_measured_thickness_stays(flat):
 
 def test_a_table_of_materials_may_name_more_than_the_scene_has(flat, tmp_path):
     (tmp_path / "m.csv").write_text(
-        "Name;Material;Thickness (mm);Permittivity;Conductivity (S/m)\nbrick;Marble;;;\nfloor;;250;6,5;0,1\nlift;metal;;;\n"
+        "Name;Material;Thickness (mm);Permittivity;Conductivity (S/m)\n"
+        "brick;Marble;;;\nfloor;;250;6,5;0,1\nlift;metal;;;\n"
     )
     scene = load_scene(flat, materials=tmp_path / "m.csv")
     assert ("marble", 0.12) in makes(scene, "wall")

@@ -1,3 +1,6 @@
+import shutil
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
@@ -44,6 +47,15 @@ def test_an_interrupted_run_resumes_to_the_same_weights(tmp_path, monkeypatch, m
     assert curves["loss"][-5:].mean() < curves["loss"][:5].mean() / 2
     assert (tmp_path / "curves.csv").read_text().startswith("step,loss,twice\n1,")
     assert (tmp_path / "curves.png").stat().st_size > 1000
+
+
+def test_a_version_1_checkpoint_resumes(tmp_path):
+    shutil.copy(Path(__file__).with_name("checkpoint_v1.safetensors"), tmp_path / "checkpoint.safetensors")
+    steps = []
+    watch = Watch(progress=lambda done, total: steps.append(done))
+    curves = train(network(), line_loss, Schedule(phases=PHASES, learning_rate=0.05), tmp_path, watch=watch)
+    assert steps == list(range(26, 61))
+    assert curves["loss"][25:30].mean() < curves["loss"][:3].mean() / 2
 
 
 def test_a_frozen_module_stays_and_validation_runs():

@@ -7,7 +7,7 @@ import numpy as np
 
 from roomwave.errors import InputError, unknown
 from roomwave.scene.soup import Soup
-from roomwave.scene.storeys import PLUMB_LINES, Survey
+from roomwave.scene.storeys import PLUMB_LINES, Survey, corner_range
 from roomwave.tables import LENGTH_UNITS_M
 
 UNITS_M = {"m": 1.0, "mm": 0.001, "cm": 0.01, "in": 0.0254, "ft": 0.3048}
@@ -21,7 +21,7 @@ TURNS |= {f"-{axis}": turn * [[1], [-1], [-1]] for axis, turn in TURNS.items()}
 MAX_SIZE_M = 3000.0
 _USUAL_HEIGHT_M = (2.2, 3.6)
 _LOWEST_M, _HIGHEST_ROOM_M, _HIGHEST_HALL_M, _HIGHEST_STATED_M = 1.6, 5.5, 20.0, 60.0
-_CLEAR_LEAD = 0.12  # in the costs of `_cost`
+_USUAL_LEAD, _CLEAR_LEAD = 0.05, 0.25  # in the costs of `_cost`: what z, and what any other axis, must win by
 
 
 class Frame(NamedTuple):
@@ -41,6 +41,11 @@ class _Shape(NamedTuple):
     span: float  # the usual width of a room
     oddness: float  # evidence against this axis that does not depend on the unit
     walled: bool  # whether walls run in more than one direction
+    doors: np.ndarray  # [faces, 2]: the height and width of each face that could be a door, a jamb or a lintel
+
+    def has_doors(self, factor: float) -> bool:
+        height_m, width_m = self.doors.T * factor
+        return bool(np.sum((height_m > 1.95) & (height_m < 2.25) & (width_m < 1.3)) > 1)
 
 
 def metres_per_unit(units: str | float) -> float:
@@ -117,7 +122,8 @@ def _shape(soup: Soup, axis: str) -> _Shape:
     order = np.abs(TURNS[axis]).argmax(axis=1)
     signs = TURNS[axis].sum(axis=1)
     normals, areas = soup.normals[:, order] * signs, soup.areas
-    survey = Survey(soup.triangles[:, :, order] * signs, normals, areas)
+    triangles = soup.triangles[:, :, order] * signs
+    survey = Survey(triangles, normals, areas)
     foot = survey.wall_foot()
     last = np.flatnonzero(survey.lengths >= 0.3 * np.nanmax(survey.lengths))[-1]
     top = float(survey.steps[min(last + 1, len(survey.steps) - 1)])
@@ -144,7 +150,15 @@ def _shape(soup: Soup, axis: str) -> _Shape:
         oddness += 1.5 * (1 - areas[named & lying].sum() / areas[named].sum())
     spread = np.linalg.eigvalsh((normals[upright, :2] * areas[upright, None]).T @ normals[upright, :2])
     span = 4 * float(np.prod(survey.size)) / max(survey.wall_length(foot + 0.6 * headroom), 1e-9)
-    return _Shape(headroom, (min(survey.size), max(survey.size)), span, float(oddness), spread[0] > 0.02 * spread[1])
+    # Furniture stands on the floor, so more surfaces meet it than the ceiling.
+    at_foot, at_top = (survey.wall_length(z) for z in (foot + 0.003 * headroom, top - 0.003 * headroom))
+    oddness -= min(max(at_foot / max(at_top, 1e-9) - 1, 0), 0.4)
+    low, high = np.array(corner_range(triangles[upright, :, 2])) - foot
+    standing, hanging = np.abs(low) < 0.04 * headroom, (high > 0.97 * headroom) & (low > 0.15 * headroom)
+    doors = np.column_stack([np.where(standing, high, low), 2 * areas[upright] / (high - low)])
+    doors = doors[((standing & (high < 0.95 * headroom)) | hanging) & (doors[:, 1] < doors[:, 0])]
+    sides = min(survey.size), max(survey.size)
+    return _Shape(headroom, sides, span, float(oddness), spread[0] > 0.02 * spread[1], doors)
 
 
 def _fits(shape: _Shape, factor: float, highest_m: float) -> bool:
@@ -159,7 +173,7 @@ def _cost(shape: _Shape, factor: float) -> float:
     """How unlike a building this reading is. One means about as unlikely as rooms e times too high."""
     height_m = shape.headroom * factor
     off = max(2 * math.log(_USUAL_HEIGHT_M[0] / height_m), math.log(height_m / _USUAL_HEIGHT_M[1]), 0)
-    return shape.oddness + min(off, 2) + 2 * (not _fits(shape, factor, _HIGHEST_STATED_M))
+    return shape.oddness + min(off, 2) - 0.4 * shape.has_doors(factor) + 2 * (not _fits(shape, factor, _HIGHEST_STATED_M))
 
 
 def _likeliest_axis(shapes: dict[str, _Shape], name: str, factor: float | None, stated: str | None, fixed: bool) -> str:
@@ -175,7 +189,7 @@ def _likeliest_axis(shapes: dict[str, _Shape], name: str, factor: float | None, 
         for axis, shape in shapes.items()
     }
     best, second = sorted(costs, key=costs.__getitem__)[:2]
-    if costs[second] - costs[best] >= _CLEAR_LEAD:
+    if costs[second] - costs[best] >= (_USUAL_LEAD if best == "z" else _CLEAR_LEAD):
         return best
     if stated in (best, second):
         return str(stated)
@@ -187,7 +201,9 @@ def _only_unit(shape: _Shape, name: str, stated: float | None) -> float:
         return stated
     fitting = [unit for unit, factor in UNITS_M.items() if _fits(shape, factor, _HIGHEST_HALL_M)]
     usual = [unit for unit in fitting if 2.1 <= shape.headroom * UNITS_M[unit] <= _HIGHEST_ROOM_M]
-    if usual:
+    if len(with_doors := [unit for unit in fitting if shape.has_doors(UNITS_M[unit])]) == 1:
+        fitting = with_doors
+    elif usual:
         # A high reading is a rival only as a hall, or in metres, which most files are in.
         hall = shape.span > 3 * shape.headroom
         fitting = [u for u in fitting if u in usual or (shape.headroom * UNITS_M[u] > 2.1 and (hall or u == "m"))]

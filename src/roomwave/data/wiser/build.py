@@ -11,13 +11,13 @@ from typing import Any
 from roomwave.data.runner import Outcome, fill
 from roomwave.data.store import Shard, Store
 from roomwave.data.wiser.labelling import label_scene
-from roomwave.data.wiser.scannetpp import FILES, read_scannetpp, scene_folders
+from roomwave.data.wiser.scannetpp import FILES, UNLABELLED, read_scannetpp, scene_folders
 from roomwave.data.wiser.settings import KIND, Settings
 from roomwave.errors import InputError, require, unknown
 from roomwave.scene.generate import generate_building
 from roomwave.scene.generate.furnish import ITEMS
 from roomwave.scene.generate.suites import generate_suite
-from roomwave.scene.labels import STRUCTURE
+from roomwave.scene.labels import STRUCTURE, label_for
 from roomwave.scene.materials import MATERIALS
 from roomwave.scene.overrides import Overrides, folded
 from roomwave.scene.readers import load_scene, scene_file
@@ -83,26 +83,32 @@ def _scenes_of(source: str) -> Iterator[tuple[str, dict[str, Any]]]:
 
 
 def _check_materials(materials: Any, jobs: Mapping[str, Mapping[str, Any]]) -> None:
-    """A name need not occur in every scene, but generated rooms have only known ones."""
+    """A name need not occur in every room or scan, but one that occurs in none is a slip."""
     Overrides(materials)
-    if all(job.get("generator") == "room" for job in jobs.values()):
-        known = sorted({*map(folded, (*ITEMS, *STRUCTURE, *MATERIALS)), "partition"})
-        for group in materials if isinstance(materials, list | tuple) else [materials]:
-            for name in group if isinstance(group, Mapping) else ():
-                if folded(name) not in known:
-                    raise unknown("label or material of generated rooms", name, known)
+    if any("path" in job or job.get("generator") == "building" for job in jobs.values()):
+        return
+    known = sorted({*map(folded, (*ITEMS, *STRUCTURE, *MATERIALS)), "partition", UNLABELLED})
+    annotations = [Path(job["scannetpp"], "scans", FILES[2]) for job in jobs.values() if "scannetpp" in job]
+    for name in (name for group in _groups(materials) if isinstance(group, Mapping) for name in group):
+        texts = (path.read_bytes().lower() for path in annotations if path.is_file())
+        in_scans = annotations and (label_for(name) or any(f'"{name.lower()}"'.encode() in text for text in texts))
+        if folded(name) not in known and not in_scans:
+            raise unknown("label or material in these scenes", name, known)
+
+
+def _groups(materials: Any) -> Sequence[Any]:
+    return materials if isinstance(materials, list | tuple) else [materials]
 
 
 def _recorded(reading: Mapping[str, Any]) -> dict[str, Any]:
     """A table of materials is recorded by its content, which is what decides the labels."""
     if not (materials := reading.get("materials")):
         return dict(reading)
-    groups = materials if isinstance(materials, list | tuple) else [materials]
     texts = [
         {name: str(choice) for name, choice in group.items()}
         if isinstance(group, Mapping)
         else Path(group).read_text(encoding="utf-8-sig", errors="replace").splitlines()
-        for group in groups
+        for group in _groups(materials)
     ]
     return {**reading, "materials": [text for text in texts if text]}
 

@@ -104,7 +104,7 @@ def evaluate(
 def _scores(
     links: Links, rays: Mapping[str, Seeded], found: Mapping[str, Links], gains_db: Mapping[str, np.ndarray]
 ) -> dict[str, Any]:
-    angles = {name: _angle_scores(seeded, links) for name, seeded in rays.items()}
+    angles = {name: angle_scores(seeded, links) for name, seeded in rays.items()}
     gains = {
         name: {
             "mae_db": float(np.abs(gain_db - links.total_gain_db).mean()),
@@ -129,7 +129,7 @@ def _scores(
     }
 
 
-def _angle_scores(rays: Seeded, links: Links) -> dict[str, Any]:
+def angle_scores(rays: Seeded, links: Links) -> dict[str, Any]:
     released_rad = metrics.released_errors_rad(rays, links)
     return {
         "mae_rad": metrics.angle_mae_rad(rays, links),

@@ -19,7 +19,7 @@ from roomwave.scene.scans.surfaces import Samples, Surface, flat_surfaces, islan
 from roomwave.scene.scene import Scene
 from roomwave.scene.shapes import quads
 from roomwave.scene.sheets import joined_panels, triangulated
-from roomwave.scene.sheets.panels import Panel, axes_for
+from roomwave.scene.sheets.panels import Panel, axes_for, polygonal
 from roomwave.scene.sheets.topology import Face
 from roomwave.scene.soup import Group, Sheets, Soup, distinct_rows
 from roomwave.scene.storeys import Storey, storeys_of
@@ -170,6 +170,8 @@ def _level_panels(
     has_ceiling = add_ceiling or any(surface.label == "ceiling" for surface in surfaces)
     lines_m = np.array([wall.lifted(np.reshape(wall.shape.bounds, (2, 2))) for wall in walls]).reshape(-1, 2, 3)
     flat_m = samples.points_m[np.concatenate([surface.samples for surface in surfaces])]
+    rim_m = np.concatenate([flat_m[:: len(flat_m) // 50_000 + 1], lines_m.reshape(-1, 3)])
+    hull = shapely.multipoints(rim_m[:, :2]).convex_hull
     panels, above = [], shapely.Polygon()
     for storey in storeys[::-1]:
         within = np.abs(flat_m[:, 2] - sum(storey) / 2) < (storey.ceiling_m - storey.floor_m) / 2 + 0.1
@@ -177,7 +179,7 @@ def _level_panels(
         seen |= raster.covered_by(lines_m[(lines_m[:, 0, 2] < sum(storey) / 2) & (lines_m[:, 1, 2] > sum(storey) / 2)])
         size = int(1.5 / cell_m) | 1
         seen = ndimage.minimum_filter(ndimage.binary_fill_holes(ndimage.maximum_filter(seen, size + 2)), size)
-        area = polygon_of(seen, raster)
+        area = polygonal(polygon_of(seen, raster) & hull)
         levels = [("floor", storey.floor_m, area)] + [("ceiling", storey.ceiling_m, area - above)] * has_ceiling
         panels += [Panel(np.eye(3), z_m, shape, 0, _GREY, label) for label, z_m, shape in levels if shape.area > 1]
         above = area

@@ -55,8 +55,8 @@ class Pilot:
         self.area_m2 = 80 + min(max(float(self.interest.sum()) * cell_m**2, box_m2 / 4), _MAX_AREA_M2)
         self.weakest = 10 ** (_WEAKEST_DB / 10) * (4 * math.pi / world.wavelength_m) ** 2
 
-    def aim(self, tx_m: Vector, effort: float) -> Probe:
-        """A probe with `effort` times the rays that a standard map from this transmitter needs."""
+    def aim(self, tx_m: Vector, effort: float, most_casts: float) -> Probe:
+        """A probe with `effort` times the rays that a standard map needs, within `most_casts` times its limit."""
         probe = partial(Probe, self.world, self.patterns, tx_m, threads=self.threads)
         nothing = np.zeros(self.shape, np.float32)
         known = self.weakest + direct_gain(self.world, self.patterns, tx_m, self.plane, nothing, 1e9, 1, self.threads)
@@ -74,18 +74,19 @@ class Pilot:
             reflected, density = 0.8 * latest + 0.2 * earlier, aimed(report)
             audible = self.interest * (1 - self.weakest / (latest + earlier + known)) ** 4 + 1e-9
             spread = _mean(np.sqrt(blurred(tally[VARIANCE])) / (latest + known), audible)
-            wanted = effort * self._standard_rays(report, spread)
+            wanted = min(effort * self._standard_rays(len(report), spread), most_casts * self._affordable_rays(report))
             # A hard case earns a larger trial, which aims better.
             if wanted < 2 * _RAYS_PER_TRIAL_RAY * rays or rays >= _MAX_TRIAL_RAYS:
                 break
             rays = min(wanted / _RAYS_PER_TRIAL_RAY, 6 * rays, _MAX_TRIAL_RAYS)
         return probe(launch_of(wanted, density, 0.5), self._guide(reflected, known, usual_m2))
 
-    def _standard_rays(self, report: np.ndarray, spread: float) -> float:
+    def _standard_rays(self, trial_rays: int, spread: float) -> float:
         """Cases differ a hundredfold in the rays that one error takes. Noise falls as rays^-0.4."""
-        needed = len(report) * self.plane.cell_m * (spread / _STANDARD_SPREAD) ** 2.5
-        affordable = (_MAX_CASTS + _MAX_CASTS_PER_M2 * self.area_m2) / float(report[:, 3].mean())
-        return min(max(needed, 1000 + 3 * self.area_m2), affordable)
+        return max(trial_rays * self.plane.cell_m * (spread / _STANDARD_SPREAD) ** 2.5, 1000 + 3 * self.area_m2)
+
+    def _affordable_rays(self, report: np.ndarray) -> float:
+        return (_MAX_CASTS + _MAX_CASTS_PER_M2 * self.area_m2) / float(report[:, 3].mean())
 
     def _guide(self, reflected: np.ndarray, known: np.ndarray, usual_m2: float) -> Guide:
         """The weight window of neutron transport, set between the local gain and the building's usual one.

@@ -25,6 +25,7 @@ _LIFT_M = 5e-4  # keeps a plane at a table's height out of its top
 @dataclass(frozen=True, kw_only=True)
 class Effort:
     rays: float  # relative to `standard`
+    most_casts: float  # likewise: the limit that the hardest cases meet
     thick_m: float  # half the thickness of each slab
     thin_m: float
     step_cells: float
@@ -33,10 +34,10 @@ class Effort:
 
 
 EFFORTS = {
-    "draft": Effort(rays=0.2, thick_m=0.45, thin_m=0.15, step_cells=1.5, tolerance=0.25, samples=1),
-    "standard": Effort(rays=1, thick_m=0.45, thin_m=0.15, step_cells=1.2, tolerance=0.08, samples=3),
-    "high": Effort(rays=8, thick_m=0.3, thin_m=0.1, step_cells=1.0, tolerance=0.03, samples=8),
-    "reference": Effort(rays=100, thick_m=0.06, thin_m=0.06, step_cells=0.7, tolerance=0.0, samples=16),
+    "draft": Effort(rays=0.2, most_casts=0.2, thick_m=0.45, thin_m=0.15, step_cells=1.5, tolerance=0.25, samples=1),
+    "standard": Effort(rays=1, most_casts=1, thick_m=0.45, thin_m=0.15, step_cells=1.2, tolerance=0.08, samples=3),
+    "high": Effort(rays=8, most_casts=5, thick_m=0.3, thin_m=0.1, step_cells=1.0, tolerance=0.03, samples=8),
+    "reference": Effort(rays=100, most_casts=16, thick_m=0.06, thin_m=0.06, step_cells=0.7, tolerance=0.0, samples=16),
 }  # fmt: skip
 
 
@@ -69,8 +70,9 @@ class MapTracer:
     def shoot(self, tx_m: np.ndarray, z_m: float, cell_m: float, effort: Effort) -> Shot:
         z_m = self._clear_of_floors(z_m)
         # Fine cells need more rays, but not in proportion, since the gain varies on the scale of the building.
-        rays = effort.rays * _USUAL_CELL_M / max(cell_m, 0.05)
-        return Shot(self._pilot(z_m).aim(local_m(tx_m, self.world.geometry.origin_m), rays), z_m, effort)
+        fine = _USUAL_CELL_M / max(cell_m, 0.05)
+        tx = local_m(tx_m, self.world.geometry.origin_m)
+        return Shot(self._pilot(z_m).aim(tx, effort.rays * fine, effort.most_casts * fine), z_m, effort)
 
     def trace(self, shot: Shot, grid: Grid) -> Traced:
         """`grid` has an even number of rows and of columns."""

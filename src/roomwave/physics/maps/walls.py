@@ -21,31 +21,35 @@ class Walls:
     def __init__(self, world: World, grid: Grid) -> None:
         geometry, surfaces = world.geometry, world.surfaces
         segments_m, faces = cut_triangles(geometry.triangles_m, Plane.of(grid, geometry.origin_m).z_m)
-        segments = ((segments_m - Plane.of(grid, geometry.origin_m)[:2]) / grid.cell_m).round(5)
+        segments = ((segments_m - Plane.of(grid, geometry.origin_m)[:2]) / grid.cell_m).round(4)
         passes = (np.abs(surfaces.table[:, int(0.8 * TABLE_STEPS), 2]) ** 2).astype(np.float32)
         # [4, rows, columns]: how far one can go into a cell from its left, right, lower and upper side.
         self.depths = np.ones((4, *grid.shape), np.float32)
-        # [rows, columns]: the share of power that the cell's worst wall lets through; 2 where it has none.
-        self.passes = np.full(grid.shape, 2, np.float32)
-        _draw(segments, passes[surfaces.slabs[faces]], self.depths, self.passes)
-        self.cut = self.passes < 2
-        self.depths *= self.cut
-        self.loss = (0.5 - np.log(self.passes.clip(1e-4, 1)) / 5) * self.cut  # from 0.5 to about 2 in a cut cell
+        # The share of power that the worst wall lets through, or 2: on each cell's left edge, its lower edge, and in it.
+        on_edges, inside = np.full((2, *grid.shape), 2, np.float32), np.full(grid.shape, 2, np.float32)
+        _draw(segments, passes[surfaces.slabs[faces]], self.depths, on_edges, inside)
+        self.cut = inside < 2
         self._cut_cells = np.flatnonzero(self.cut)
 
         self._links = []  # per step: how freely each cell mixes with the one that far to the right, and up
-        links = [self._neighbour_links(self.cut, self.passes), self._neighbour_links(self.cut.T, self.passes.T).T]
+        links = [_neighbour_links(inside, on_edges[0]), _neighbour_links(inside.T, on_edges[1].T).T]
         for step in SMOOTHING_STEPS:
             self._links.append([np.ascontiguousarray(link).ravel() for link in links])
             links = [links[0] * np.roll(links[0], -step, axis=1), links[1] * np.roll(links[1], -step, axis=0)]
 
-    @staticmethod
-    def _neighbour_links(cut: np.ndarray, passes: np.ndarray) -> np.ndarray:
-        # A cut cell holds both sides of its wall, so it mixes along the wall but hardly with either room.
-        links = np.zeros(cut.shape, np.float32)
-        worst = np.minimum(passes[:, 1:], passes[:, :-1])
-        links[:, :-1] = np.where(cut[:, 1:] == cut[:, :-1], np.where(cut[:, 1:], 0.6, 1), _LEAK * worst)
-        return links
+        # A wall on an edge cuts neither of its cells, but bounds both.
+        self.passes = inside
+        for depths, cells, edges in (
+            (self.depths[:2], inside, on_edges[0]),
+            (self.depths[2:].transpose(0, 2, 1), inside.T, on_edges[1].T),
+        ):
+            j, i = np.nonzero(edges[:, 1:] < 2)
+            for side, column in enumerate((i + 1, i)):
+                depths[side, j, column] = 0
+                cells[j, column] = np.minimum(cells[j, column], edges[j, i + 1])
+        walled = self.passes < 2
+        self.depths *= walled
+        self.loss = (0.5 - np.log(self.passes.clip(1e-4, 1)) / 5) * walled  # from 0.5 to about 2 at a wall
 
     def smoothed(self, gain: np.ndarray, levels: int = len(SMOOTHING_STEPS)) -> np.ndarray:  # [levels, rows, columns]
         """Ever wider means of a noisy map."""
@@ -62,18 +66,39 @@ class Walls:
         return result
 
 
+def _neighbour_links(inside: np.ndarray, on_left_edge: np.ndarray) -> np.ndarray:
+    # A cut cell holds both sides of its wall, so it mixes along the wall but hardly with either room.
+    links, cut = np.zeros(inside.shape, np.float32), inside < 2
+    worst = np.minimum(np.minimum(inside[:, 1:], inside[:, :-1]), on_left_edge[:, 1:])
+    alike = (cut[:, 1:] == cut[:, :-1]) & (on_left_edge[:, 1:] == 2)
+    links[:, :-1] = np.where(alike, np.where(cut[:, 1:], 0.6, 1), _LEAK * worst)
+    return links
+
+
 @kernel
-def _draw(segments: np.ndarray, passes: np.ndarray, depths: np.ndarray, cell_passes: np.ndarray) -> None:
-    rows, columns = cell_passes.shape
+def _draw(
+    segments: np.ndarray, passes: np.ndarray, depths: np.ndarray, on_edges: np.ndarray, inside: np.ndarray
+) -> None:
+    rows, columns = inside.shape
     for index in range(len(segments)):
         x0, y0, x1, y1 = segments[index, 0, 0], segments[index, 0, 1], segments[index, 1, 0], segments[index, 1, 1]
-        for j in range(max(math.floor(min(y0, y1)), 0), min(math.floor(max(y0, y1)) + 1, rows)):
+        for j in _bands(min(y0, y1), max(y0, y1), rows):
             left, right = _piece(y0, y1, x0, x1, j)
-            for i in range(max(math.floor(left), 0), min(math.floor(right) + 1, columns)):
+            for i in _bands(left, right, columns):
+                if x0 == x1 == i or y0 == y1 == j:
+                    edge = 0 if x0 == x1 == i else 1
+                    on_edges[edge, j, i] = min(on_edges[edge, j, i], passes[index])
+                    continue
                 bottom, top = _piece(x0, x1, y0, y1, i)
                 for side, depth in enumerate((left - i, i + 1 - right, bottom - j, j + 1 - top)):
                     depths[side, j, i] = min(depths[side, j, i], max(depth, 0.0))
-                cell_passes[j, i] = min(cell_passes[j, i], passes[index])
+                inside[j, i] = min(inside[j, i], passes[index])
+
+
+@inlined
+def _bands(low: float, high: float, count: int) -> range:
+    """The rows or columns that a span covers. One that only ends on a cell's edge does not enter the cell."""
+    return range(max(math.floor(low), 0), min(max(math.ceil(high), math.floor(low) + 1), count))
 
 
 @inlined

@@ -3,7 +3,7 @@
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -20,6 +20,14 @@ def check_writable(path: str | Path) -> Path:
     if not os.access(path.parent, os.W_OK):
         raise InputError(f"Cannot write {path}: the folder {path.parent} is read-only. Choose another.")
     return path
+
+
+def checked_suffix(path: str | Path, what: str, suffixes: Sequence[str]) -> str:
+    """The suffix, in lower case, of a writable path for `what`."""
+    if (suffix := Path(path).suffix.lower()) not in suffixes:
+        raise InputError(f"Cannot write {what} to {path}. End its name in {' or '.join(suffixes)}.")
+    check_writable(path)
+    return suffix
 
 
 @contextmanager

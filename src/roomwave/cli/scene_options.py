@@ -7,7 +7,6 @@
 A parameter `scenes: list[SceneFile]` takes several files, and `scene: SceneFile | None = None` an optional one.
 """
 
-import functools
 import inspect
 import json
 from collections.abc import Callable
@@ -18,6 +17,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from roomwave.cli.common import numbers
+from roomwave.cli.option_groups import spliced
 from roomwave.errors import InputError
 
 if TYPE_CHECKING:
@@ -104,17 +104,12 @@ def takes_scene(command: Callable[..., Any]) -> Callable[..., Any]:
     name = "scenes" if "scenes" in own else "scene"
     kind: Any = list[str] if name == "scenes" else str | None
 
-    @functools.wraps(command)
-    def run(**values: Any) -> Any:
-        options = _scene_options(**{option: values.pop(option) for option in shared})
+    def gather(**values: Any) -> SceneFile | list[SceneFile] | None:
+        given = values.pop(name)
+        options = _scene_options(**values)
         if name == "scenes":
-            values[name] = [SceneFile(path, options) for path in values[name] or ()]
-        elif values[name] is not None:
-            values[name] = SceneFile(values[name], options)
-        return command(**values)
+            return [SceneFile(path, options) for path in given or ()]
+        return None if given is None else SceneFile(given, options)
 
-    parameters = {**own, name: own[name].replace(annotation=Annotated[kind, typer.Argument(help=_HELP)]), **shared}
-    keywords = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in parameters.values()]
-    run.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
-    run.__annotations__ = {parameter.name: parameter.annotation for parameter in keywords}
-    return run
+    argument = own[name].replace(annotation=Annotated[kind, typer.Argument(help=_HELP)])
+    return spliced(command, name, [argument, *shared.values()], gather)

@@ -7,8 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 
-from roomwave.errors import InputError
-from roomwave.files import check_writable, written_whole
+from roomwave.files import checked_suffix, written_whole
 from roomwave.scene.scene import Scene
 
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".svg", ".pdf")
@@ -66,9 +65,7 @@ def draw_transmitters(axes: Axes, tx_m: np.ndarray) -> None:
 
 
 def check_picture(path: str | Path) -> None:
-    if Path(path).suffix.lower() not in PICTURE_SUFFIXES:
-        raise InputError(f"Cannot write a picture to {path}. End its name in {', '.join(PICTURE_SUFFIXES)}.")
-    check_writable(path)
+    checked_suffix(path, "a picture", PICTURE_SUFFIXES)
 
 
 def save_figure(figure: Figure, path: str | Path) -> None:

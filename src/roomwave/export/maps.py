@@ -8,7 +8,7 @@ import numpy as np
 
 from roomwave.errors import InputError
 from roomwave.export.archives import opened_arrays, save_arrays
-from roomwave.files import check_writable
+from roomwave.files import checked_suffix
 from roomwave.results.grid import Grid
 from roomwave.results.radio_map import RadioMap
 from roomwave.tables import write_table
@@ -23,11 +23,9 @@ _WIDEST_SCALE_DB = 80.0
 
 
 def check_output(path: str | Path, power_dbm: float | None = None) -> None:
-    if Path(path).suffix.lower() not in SUFFIXES:
-        raise InputError(f"Cannot write a map to {path}. End its name in one of {', '.join(SUFFIXES)}.")
+    checked_suffix(path, "a map", SUFFIXES)
     if power_dbm is not None and not math.isfinite(power_dbm):
         raise InputError(f"The power is {power_dbm} dBm. Give a finite number, such as 20.")
-    check_writable(path)
 
 
 def save_map(coverage: RadioMap, path: str | Path, power_dbm: float | None = None) -> None:

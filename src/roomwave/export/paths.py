@@ -9,7 +9,7 @@ import numpy as np
 
 from roomwave.errors import InputError
 from roomwave.export.archives import opened_arrays, save_arrays
-from roomwave.files import check_writable
+from roomwave.files import checked_suffix
 from roomwave.results.paths import PathList, Paths
 from roomwave.results.rays import starts
 from roomwave.results.taps import Taps
@@ -22,16 +22,9 @@ _LINK_TITLES = ("tx", "link", "rx_x_m", "rx_y_m", "rx_z_m")
 _LINKS_PER_BLOCK = 256
 
 
-def checked_suffix(path: str | Path, what: str, suffixes: tuple[str, ...] = SUFFIXES) -> str:
-    if (suffix := Path(path).suffix.lower()) not in suffixes:
-        raise InputError(f"Cannot write {what} to {path}. End its name in {' or '.join(suffixes)}.")
-    check_writable(path)
-    return suffix
-
-
 def save_paths(paths: Paths, path: str | Path, doppler_hz: np.ndarray | None = None, **arrays: Any) -> None:
     """`doppler_hz` has one value for each of `paths.flat`. Further `arrays` go into an NPZ file alone."""
-    if checked_suffix(path, "paths") == ".csv":
+    if checked_suffix(path, "paths", SUFFIXES) == ".csv":
         write_table(path, _path_titles(paths, doppler_hz is not None), _path_rows(paths, doppler_hz))
         return
     names = ("tx_m", "rx_m", "frequency_hz", "counts", "line_of_sight")
@@ -77,7 +70,7 @@ def save_statistics(paths: Paths, path: str | Path) -> None:
 
 
 def save_taps(taps: Taps, rx_m: np.ndarray, path: str | Path) -> None:
-    if checked_suffix(path, "taps") == ".npz":
+    if checked_suffix(path, "taps", SUFFIXES) == ".npz":
         save_arrays(path, "taps", FORMAT_VERSION, {"rx_m": rx_m, **vars(taps)})
         return
     delay_ns, gain_db, valid = (

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from roomwave.cli import common
+from roomwave.cli.option_groups import Keywords, takes_engine
 from roomwave.cli.scene_options import SceneFile, takes_scene
 from roomwave.errors import InputError
 
@@ -24,7 +25,9 @@ def _option(flag: str, metavar: str, summary: str, panel: str | None = None) -> 
 
 
 @takes_scene
+@takes_engine
 def command(
+    *,
     scene: SceneFile,
     tx: Annotated[list[str], _option("--tx", _POINTS, "A transmitter in metres, or a CSV list. May be repeated.")],
     rx: Annotated[list[str], _option("--rx", _POINTS, "A receiver in metres, or a CSV list. May be repeated.")],
@@ -63,13 +66,7 @@ def command(
         int | None, _option("--max-depth", "N", "Reflections and crossings together, as in Sionna.")
     ] = None,
     max_paths: Annotated[int | None, _option("--max-paths", "N", "Keep only each link's strongest.")] = None,
-    engine: common.EngineName = "hybrid",
-    tx_antenna: common.TxAntenna = None,
-    rx_antenna: common.RxAntenna = None,
-    diffraction: common.Diffraction = False,
-    scattering: common.Scattering = False,
-    weights: common.Weights = None,
-    threads: common.Threads = None,
+    engine: Keywords,
     as_json: common.Json = False,
 ) -> None:
     """Trace the ray paths of links, and write their channels."""
@@ -80,12 +77,12 @@ def command(
     from roomwave.results.channels import checked_bandwidth_hz
     from roomwave.units import checked_frequency_hz
 
-    if scattering and engine != "sionna":
+    if engine["scattering"] and engine["engine"] != "sionna":
         raise InputError(
-            f"The {engine} engine traces no diffuse paths. Add --engine sionna, or leave --scattering out."
+            f"The {engine['engine']} engine traces no diffuse paths. Add --engine sionna, or leave --scattering out."
         )
     outputs = output or ([] if statistics or taps or deepmimo else [Path("paths.npz")])
-    _check_outputs(outputs, statistics, taps, [*tx, *rx])
+    _check_outputs(outputs, statistics, taps, [scene.path, *tx, *rx])
     if deepmimo:
         check_folder(deepmimo)
     bandwidth_hz = None if bandwidth is None else checked_bandwidth_hz(bandwidth, checked_frequency_hz(frequency))
@@ -93,19 +90,9 @@ def command(
     tx_m = tx_m[0] if len(tx_m) == 1 else tx_m
     check_count("--link", link, 0, len(rx_m) - 1)
     velocity_m_per_s = None if speed is None else _route_velocity_m_per_s(rx_m, speed)
-    predictor = Predictor(
-        scene.load(),
-        frequency,
-        engine,
-        tx_antenna=tx_antenna,
-        rx_antenna=rx_antenna,
-        diffraction=diffraction,
-        scattering=scattering,
-        weights=weights,
-        threads=threads,
-    )
+    predictor = Predictor(scene.load(), frequency, **engine)
 
-    result: dict[str, Any] = {"engine": engine, "frequency_hz": predictor.frequency_hz}
+    result: dict[str, Any] = {"engine": predictor.engine, "frequency_hz": predictor.frequency_hz}
     result["links"] = len(rx_m) * (tx_m.size // 3)
     lines, paths, start = [], None, time.perf_counter()
     if outputs or statistics or deepmimo:
@@ -136,14 +123,15 @@ def command(
 
 def _check_outputs(outputs: list[Path], statistics: Path | None, taps: Path | None, inputs: list[str]) -> None:
     from roomwave.export import maps
-    from roomwave.export.paths import checked_suffix
+    from roomwave.export.paths import SUFFIXES
+    from roomwave.files import checked_suffix
 
     for path in outputs:
         checked_suffix(path, "paths", maps.SUFFIXES)
     if statistics:
         checked_suffix(statistics, "statistics", (".csv",))
     if taps:
-        checked_suffix(taps, "taps")
+        checked_suffix(taps, "taps", SUFFIXES)
     taken = {Path(word).resolve() for word in inputs}
     for path in filter(None, (*outputs, statistics, taps)):
         if path.resolve() in taken:

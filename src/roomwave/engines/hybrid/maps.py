@@ -24,13 +24,16 @@ class Engine:
         self.setup, world = setup, setup.world
         patterns = tabulate(setup.tx_antenna, setup.rx_antenna, world.wavelength_m)
         self.tracer = MapTracer(world, patterns, setup.scattering, setup.threads)
+        self._network = Runtime(weights_folder(setup.weights, MODEL), setup.threads)
 
     def gain_db(self, tx_m: np.ndarray, grid: Grid, quality: str) -> np.ndarray:
         shot = self.tracer.shoot(tx_m, grid.z_m, grid.cell_m, EFFORTS[quality])
         gain = np.empty(grid.shape, np.float32)
         for window, source, target in windows(self.setup.scene.bounds_m, grid):
             traced = self.tracer.trace(shot, window)
-            reflected = without_network(traced)
+            reflected = (
+                without_network(traced) if quality == "reference" else self._network.reflected_gain(traced, tx_m)
+            )
             gain[target] = (traced.direct + reflected)[source]
         gain *= (self.setup.world.wavelength_m / (4 * math.pi)) ** 2
         if self.setup.diffraction:

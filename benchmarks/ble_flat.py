@@ -5,6 +5,7 @@ python benchmarks/ble_flat.py PATH/ble-flat --drives  # score each calibration d
 """
 
 import argparse
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ import roomwave
 from roomwave.planning.tuning import SCATTERING, Tuning
 from roomwave.tables import read_lengths_m, read_table
 
-TAG_HEIGHT_M, FREQUENCY_HZ = 1.3, 2.44e9
+TAG_HEIGHT_M, FREQUENCY_HZ, ROOMS = 1.3, 2.44e9, 5
 
 
 class Drive(NamedTuple):
@@ -102,19 +103,17 @@ def main() -> None:
         return f"{rms([test.rss_dbm - predict(known, test.points_m) for known, test in splits]):.3f}"
 
     def without_anchor(predict):
-        known, test = (survey, survey) if options.drives else splits[0]
         errors_db = []
-        for anchor in range(6):
-            deaf = known._replace(rss_dbm=np.where(np.arange(6) == anchor, np.nan, known.rss_dbm))
+        for (known, test), anchor in product(splits, range(len(flat.tx_m))):
+            deaf = known._replace(rss_dbm=np.where(np.arange(len(flat.tx_m)) == anchor, np.nan, known.rss_dbm))
             errors_db.append((test.rss_dbm - predict(deaf, test.points_m))[:, anchor])
         return f"{rms(errors_db):.2f}"
 
     def without_room(predict):
-        known, test = (survey, survey) if options.drives else splits[0]
         errors_db = []
-        for room in np.unique(room_of(test.points_m)):
-            inside = test.rows(room_of(test.points_m) == room)
-            errors_db.append(inside.rss_dbm - predict(known.rows(room_of(known.points_m) != room), inside.points_m))
+        for (known, test), room in product(splits, range(ROOMS)):
+            if len((inside := test.rows(room_of(test.points_m) == room)).points_m):
+                errors_db.append(inside.rss_dbm - predict(known.rows(room_of(known.points_m) != room), inside.points_m))
         return f"{rms(errors_db):.2f}"
 
     lifelike = Tuning(scattering=SCATTERING, unpolarised=True)

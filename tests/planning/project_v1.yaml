@@ -23,9 +23,9 @@ calibrations:
     fading_db: 4.0
     scatter_db: 0.0
     tuning: {scattering: 0.7, unpolarised: true, factors: {plasterboard: [2, 4]}}
-    trend: [-6.0, 0.0, 0.0, 0.0]
-    trend_covariance: [[1, 0, 0, 0], [0, 0, 0, 0], [0, 0, 0, 0], [0, 0, 0, 0]]
-    trend_limits: [[1, -10, 0, 0], [1, 3, 10, 1]]
+    trend: [-6.0, 0.0, 0.0, 0.0, 0.5]
+    trend_covariance: [[1, 0, 0, 0, 0], [0, 0, 0, 0, 0], [0, 0, 0, 0, 0], [0, 0, 0, 0, 0], [0, 0, 0, 0, 0]]
+    trend_limits: [[1, -10, 0, 0, -3], [1, 3, 10, 1, 3]]
     spread: [0.5, 0.0, 0.0, 0.0, 1.0]
     transmitters:
     - {name: '7', position_m: [11, 13.5, 2.7], offset_db: 1.0, spots: [[10, 10, 1.2, 3, 4.0]]}

@@ -8,6 +8,7 @@ from roomwave.errors import InputError
 from roomwave.planning.calibration import Fit
 from roomwave.planning.correction import SHARED_FADING
 from roomwave.planning.regression import SHAPES, Regression, Spots
+from roomwave.planning.softening import gains_at, gains_of_map
 from roomwave.planning.tuning import Tuning
 
 TX_M = np.array([(1, 1, 2.5), (7, 3, 2.5), (11, 0.7, 2.5)])
@@ -52,16 +53,31 @@ def fit(drawn, built):
 def test_the_regression_is_a_plain_gaussian_process():
     rng = np.random.default_rng(0)
     spots = [Spots(scattered_m(30, seed), rng.integers(1, 5, 30), np.zeros(30), np.zeros(30)) for seed in range(3)]
-    columns = [np.column_stack([np.ones(30), rng.normal(0, 3, (30, 4))]) for _ in spots]
+    columns = [np.column_stack([np.ones(30), rng.normal(0, 3, (30, 5))]) for _ in spots]
     for index, (own, each) in enumerate(zip(columns, spots, strict=True)):
-        own[:, 4] += 6 * index + 0.5 * own[:, 1] + 4 * np.sin(each.points_m[:, 0])
+        own[:, -1] += 6 * index + 0.5 * own[:, 1] + 4 * np.sin(each.points_m[:, 0])
     solution = Regression(TX_M, spots, SHAPES[1]).solve(columns)
     assert solution.spread.offset * solution.spread.wide > 0
     for tx_m, own, each, weights in zip(TX_M, columns, spots, solution.weights, strict=True):
         among = solution.spread.covariance(tx_m, each.points_m, each.points_m) + np.diag(
             1 / each.counts + SHARED_FADING
         )
-        np.testing.assert_allclose(among @ weights, own[:, 4] - own[:, :4] @ solution.trend, atol=1e-3)
+        np.testing.assert_allclose(among @ weights, own[:, -1] - own[:, :-1] @ solution.trend, atol=1e-3)
+
+
+def test_softening_blurs_a_shadows_edge_but_never_crosses_a_wall(drawn):
+    grid = drawn.radio_map(TX_M[0]).grid
+    x_m = grid.centres_m()[..., 0]
+    softening_db = gains_of_map(drawn.scene, grid, -6.0 * (x_m > 2) - 30 * (x_m > 4)).softening_db.reshape(grid.shape)
+    assert softening_db[10, 9] < -1.5 < 1.5 < softening_db[10, 10]
+    assert not softening_db[x_m > 3.4].any()
+
+
+def test_softening_is_the_same_on_a_map_and_at_points(drawn):
+    traced = drawn.radio_map(TX_M[0])
+    on_map_db = gains_of_map(drawn.scene, traced.grid, traced.gain_db).softening_db
+    at_points_db = gains_at(drawn, TX_M[0], traced.grid.centres_m().reshape(-1, 3)).softening_db
+    assert rms(on_map_db - at_points_db) < 0.4 * rms(on_map_db)
 
 
 def test_wrong_materials_are_found_and_carry_over_to_a_new_transmitter(fit, drawn, built):

@@ -6,6 +6,7 @@ import pytest
 from roomwave.errors import InputError
 from roomwave.planning.project import Project, Radio, scene_of
 from roomwave.planning.project_file import ConflictError, ProjectFile, as_project, is_project, moved
+from roomwave.planning.softening import Gains
 from roomwave.planning.start import _radio
 from roomwave.scene.plan import Plan
 
@@ -24,9 +25,10 @@ def test_a_version_1_project_opens_whole():
     scene = scene_of(project, SAMPLE.parent)
     assert {scene.materials[index].name for index in scene.material_ids[scene.faces_named("door")]} == {"metal"}
     fitted, point_m = project.calibrations["2.4"], np.array([[3.0, 3, 1]])
-    assert fitted.corrected_db(np.array([-60.0]), np.array([11, 13.5, 2.7]), point_m) == pytest.approx(-65)
-    assert fitted.corrected_db(np.array([-60.0]), np.array([5, 5, 2.7]), point_m) == pytest.approx(-66)
-    assert fitted.corrected_db(np.array([-60.0]), np.array([5, 5, 2.7]), point_m, "7") == pytest.approx(-65)
+    gains = Gains(traced_db=np.array([-61.0]), softening_db=np.array([2.0]))
+    assert fitted.corrected_db(gains, np.array([11, 13.5, 2.7]), point_m) == pytest.approx(-65)
+    assert fitted.corrected_db(gains, np.array([5, 5, 2.7]), point_m) == pytest.approx(-66)
+    assert fitted.corrected_db(gains, np.array([5, 5, 2.7]), point_m, "7") == pytest.approx(-65)
 
 
 @pytest.mark.parametrize("name", ["p.yaml", "p.json"])

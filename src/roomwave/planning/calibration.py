@@ -16,6 +16,7 @@ from roomwave.planning.fitting import Source, fit_sources
 from roomwave.planning.frames import in_frame
 from roomwave.planning.project import POWER_DBM
 from roomwave.planning.project_file import first_fault
+from roomwave.planning.softening import gains_at
 from roomwave.planning.tuning import Tuning
 from roomwave.predictor import Predictor
 from roomwave.predictor.base import checked_points_m
@@ -87,7 +88,7 @@ class Fit:
             return np.transpose(gains_db) + self.power_dbm.mean()
         points_m = checked_points_m(points_m, "points_m")
         gains_db = [
-            self.calibration.corrected_db(self.predictor.gain_db_at(own_m, points_m), own_m, points_m, str(index))
+            self.calibration.corrected_db(gains_at(self.predictor, own_m, points_m), own_m, points_m, str(index))
             for index, own_m in enumerate(self.tx_m)
         ]
         return np.transpose(gains_db) + self.power_dbm
@@ -96,19 +97,19 @@ class Fit:
         """The standard deviation of one reading about `rss_dbm`, fading included."""
         points_m = checked_points_m(points_m, "points_m")
         return np.transpose([
-            self.calibration.uncertainty_db(self.predictor.gain_db_at(own_m, points_m), own_m, points_m)
+            self.calibration.uncertainty_db(gains_at(self.predictor, own_m, points_m), own_m, points_m)
             for own_m in (self.tx_m if tx_m is None else checked_points_m(tx_m, "tx_m"))
         ])  # fmt: skip
 
     def gain_db_at(self, tx_m: ArrayLike, points_m: ArrayLike, quality: str = "standard") -> np.ndarray:  # [points]
-        gain_db = self.predictor.gain_db_at(tx_m, points_m, quality)
-        return self.calibration.corrected_db(gain_db, np.ravel(tx_m), checked_points_m(points_m, "points_m"))
+        tx_m, points_m = checked_points_m(tx_m, "tx_m"), checked_points_m(points_m, "points_m")
+        return self.calibration.corrected_db(gains_at(self.predictor, tx_m, points_m, quality), tx_m[0], points_m)
 
     def radio_map(self, tx_m: ArrayLike, *options: Any, **named: Any) -> RadioMap:
-        return self.calibration.corrected_map(self.predictor.radio_map(tx_m, *options, **named))
+        return self.calibration.corrected_map(self.scene, self.predictor.radio_map(tx_m, *options, **named))
 
     def radio_maps(self, tx_m: ArrayLike, *options: Any, **named: Any) -> RadioMap:
-        return self.calibration.corrected_map(self.predictor.radio_maps(tx_m, *options, **named))
+        return self.calibration.corrected_map(self.scene, self.predictor.radio_maps(tx_m, *options, **named))
 
     def save(self, path: str | Path) -> None:
         fields = self.calibration.model_dump() | {"tx_m": self.tx_m.tolist(), "power_dbm": self.power_dbm.tolist()}

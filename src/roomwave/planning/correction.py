@@ -6,8 +6,10 @@ from typing import Literal, NamedTuple
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
+from roomwave.planning.softening import Gains, gains_of_map
 from roomwave.planning.tuning import Tuning
 from roomwave.results.radio_map import RadioMap
+from roomwave.scene.scene import Scene
 from roomwave.units import NO_SIGNAL_DB, SPEED_OF_LIGHT_M_PER_S
 
 VERSION = 1
@@ -17,7 +19,7 @@ NEAR_M, PATTERN_RAD = 0.35, 0.9  # over which local shadows and an antenna's own
 SHARED_FADING = 0.35
 _PAIRS_PER_BLOCK = 1 << 20
 
-type Four = tuple[float, float, float, float]
+type Terms = tuple[float, float, float, float, float]  # one value for each of trend_terms
 
 
 class Spread(NamedTuple):
@@ -51,15 +53,17 @@ def _distances_m(tx_m: np.ndarray, points_m: np.ndarray) -> np.ndarray:
     return np.maximum(np.linalg.norm(points_m - tx_m, axis=-1), 0.1)
 
 
-def trend_terms(gain_db: np.ndarray, tx_m: np.ndarray, points_m: np.ndarray, frequency_hz: float) -> np.ndarray:
-    """[points, 4]: one, the traced gain over free space, 10 log distance, and the squared sine of the elevation.
+def trend_terms(gains: Gains, tx_m: np.ndarray, points_m: np.ndarray, frequency_hz: float) -> np.ndarray:
+    """[points, 5]: one, the traced gain over free space, 10 log distance, the elevation's squared sine, the softening.
 
-    Their weights set the offset, how far to trust the trace against a log-distance law, and the antennas' elevation.
+    Their weights set the offset, how far to trust the trace against a log-distance law, the antennas' elevation
+    pattern, and how blurred shadows are.
     """
     distances_m = _distances_m(tx_m, points_m)
     free_space_db = -20 * np.log10(4 * np.pi * distances_m * frequency_hz / SPEED_OF_LIGHT_M_PER_S)
     rise = ((points_m - tx_m)[:, 2] / distances_m) ** 2
-    return np.column_stack([np.ones_like(rise), gain_db - free_space_db, 10 * np.log10(distances_m), rise])
+    excess_db = gains.traced_db - free_space_db
+    return np.column_stack([np.ones_like(rise), excess_db, 10 * np.log10(distances_m), rise, gains.softening_db])
 
 
 class _Saved(BaseModel):
@@ -84,9 +88,9 @@ class Calibration(_Saved):
     fading_db: float = Field(gt=0)  # the unit of `spread`
     scatter_db: float = Field(ge=0)  # of the readings within one spot
     tuning: Tuning = Tuning()
-    trend: Four
-    trend_covariance: tuple[Four, Four, Four, Four]
-    trend_limits: tuple[Four, Four]  # the terms' range in the survey, beyond which the trend stays level
+    trend: Terms
+    trend_covariance: tuple[Terms, Terms, Terms, Terms, Terms]
+    trend_limits: tuple[Terms, Terms]  # the terms' range in the survey, beyond which the trend stays level
     spread: Spread
     transmitters: tuple[Surveyed, ...]
 
@@ -109,12 +113,12 @@ class Calibration(_Saved):
 
     def corrected_db(
         self,
-        gain_db: np.ndarray,  # [points], traced with `tuning`
+        gains: Gains,  # traced with `tuning`
         tx_m: np.ndarray,
         points_m: np.ndarray,  # [points, 3]
         name: str | None = None,  # a device keeps its own offset wherever it stands
     ) -> np.ndarray:
-        corrected_db = gain_db + self._terms(gain_db, tx_m, points_m) @ self.trend
+        corrected_db = gains.traced_db + self._terms(gains, tx_m, points_m) @ self.trend
         if (here := self._standing_at(tx_m, name)) is None:
             return corrected_db + sum(each.offset_db for each in self.transmitters if each.name == name)
         spots = np.array(here.spots)
@@ -122,14 +126,15 @@ class Calibration(_Saved):
             corrected_db[block] += self.spread.covariance(tx_m, points_m[block], spots[:, :3]) @ spots[:, 4]
         return corrected_db
 
-    def corrected_map(self, traced: RadioMap, name: str | None = None) -> RadioMap:
+    def corrected_map(self, scene: Scene, traced: RadioMap, name: str | None = None) -> RadioMap:
         points_m = traced.grid.centres_m().reshape(-1, 3)
-        pairs = zip(traced.gain_db.reshape(-1, len(points_m)), traced.tx_m.reshape(-1, 3), strict=True)
-        gain_db = np.array([self.corrected_db(own_db, tx_m, points_m, name) for own_db, tx_m in pairs], np.float32)
+        gains = (gains_of_map(scene, traced.grid, own_db) for own_db in traced.gain_db.reshape(-1, *traced.grid.shape))
+        pairs = zip(gains, traced.tx_m.reshape(-1, 3), strict=True)
+        gain_db = np.array([self.corrected_db(own, tx_m, points_m, name) for own, tx_m in pairs], np.float32)
         gain_db = gain_db.reshape(traced.gain_db.shape).clip(NO_SIGNAL_DB, 0)
         return replace(traced, gain_db=np.where(traced.gain_db > NO_SIGNAL_DB, gain_db, traced.gain_db))
 
-    def uncertainty_db(self, gain_db: np.ndarray, tx_m: np.ndarray, points_m: np.ndarray) -> np.ndarray:
+    def uncertainty_db(self, gains: Gains, tx_m: np.ndarray, points_m: np.ndarray) -> np.ndarray:
         """The standard deviation of one reading about the corrected level."""
         single = max(1, self.scatter_db / self.fading_db) ** 2
         variance = np.full(len(points_m), single + SHARED_FADING + np.sum(np.square(self.spread[:4])))
@@ -140,11 +145,11 @@ class Calibration(_Saved):
             for block in _blocks(len(points_m), len(spots)):
                 between = self.spread.covariance(tx_m, spots[:, :3], points_m[block])
                 variance[block] -= np.square(whitening @ between).sum(axis=0)
-        terms = self._terms(gain_db, tx_m, points_m)
+        terms = self._terms(gains, tx_m, points_m)
         return np.sqrt(self.fading_db**2 * variance + ((terms @ np.array(self.trend_covariance)) * terms).sum(axis=1))
 
-    def _terms(self, gain_db: np.ndarray, tx_m: np.ndarray, points_m: np.ndarray) -> np.ndarray:
-        return np.clip(trend_terms(gain_db, tx_m, points_m, self.frequency_hz), *self.trend_limits)
+    def _terms(self, gains: Gains, tx_m: np.ndarray, points_m: np.ndarray) -> np.ndarray:
+        return np.clip(trend_terms(gains, tx_m, points_m, self.frequency_hz), *self.trend_limits)
 
     def _standing_at(self, tx_m: np.ndarray, name: str | None) -> Surveyed | None:
         here = [each for each in self.transmitters if np.linalg.norm(tx_m - each.position_m) < SAME_PLACE_M]

@@ -10,6 +10,7 @@ import numpy as np
 from roomwave.physics.world import geometry_of
 from roomwave.planning.correction import Calibration, Spread, Surveyed, trend_terms
 from roomwave.planning.regression import SHAPES, Regression, Solution, Spots
+from roomwave.planning.softening import gains_at
 from roomwave.planning.tuning import SCATTERING, Tuning
 from roomwave.predictor import Predictor
 
@@ -18,7 +19,7 @@ LEAST_PLACES = 8  # a metre apart, for anything but offsets
 _CONVINCING, _OVERWHELMING = 2.0, 10.0  # log odds over offsets alone
 _MOST_MATERIALS = 3
 _STEPS = ((2, 2), (1, 2), (1, 1 / 2), (1 / 2, 1 / 2))  # on permittivity and conductivity
-_DOUBLING_COST = 0.3  # in log odds: a material is thought to be right within a factor of two or three
+_DOUBLING_COST = 0.6  # in log odds: a material is thought to be right within a factor of about two
 _LIFELIKE_CREDIT = 2.0
 _WILDEST_DB = 30.0  # a reading in a cupboard that no ray enters must not steer the fit
 
@@ -34,7 +35,7 @@ class Source(NamedTuple):
 
 class _Trace(NamedTuple):
     tuning: Tuning
-    columns: list[np.ndarray]  # [spots, 5] for each source, as Regression takes them
+    columns: list[np.ndarray]  # [spots, 6] for each source, as Regression takes them
     cost: float
 
 
@@ -58,7 +59,7 @@ def fit_sources(
         predicts = rich_error_db is not None and offset_error_db is not None and rich_error_db < offset_error_db
         if rich.evidence - solution.evidence > (_CONVINCING if predicts else _OVERWHELMING):
             trace, solution, error_db = rich_trace, rich, rich_error_db
-    terms = np.vstack(trace.columns)[:, :4]
+    terms = np.vstack(trace.columns)[:, :-1]
     repeats = sum((own.counts - 1).sum() for own in fitter.spots)
     return Calibration.model_validate({
         "frequency_hz": predictor.frequency_hz,
@@ -108,9 +109,9 @@ class _Fitter:
         }
         columns = []
         for source, spots in zip(self.sources, self.spots, strict=True):
-            gain_db = predictors[source.antenna].gain_db_at(source.position_m, spots.points_m)
-            terms = trend_terms(gain_db, source.position_m, spots.points_m, self.predictor.frequency_hz)
-            residual_db = spots.mean_db - gain_db
+            gains = gains_at(predictors[source.antenna], source.position_m, spots.points_m)
+            terms = trend_terms(gains, source.position_m, spots.points_m, self.predictor.frequency_hz)
+            residual_db = spots.mean_db - gains.traced_db
             held_db = np.clip(residual_db, *(np.median(residual_db) + np.array([-_WILDEST_DB, _WILDEST_DB])))
             terms[:, 1] += residual_db - held_db
             columns.append(np.column_stack([terms, held_db]))

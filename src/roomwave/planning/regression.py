@@ -13,7 +13,7 @@ from roomwave.planning.correction import SHARED_FADING, Spread
 SPOT_M = 0.25
 # Fine detail, as in a flat; the same with shadows the size of rooms; and those the size of a wing.
 SHAPES = (Spread(0, 0.5, 0.55, 0, 1), Spread(0, 0.4, 0.3, 0.6, 3), Spread(0, 0.2, 0, 0.7, 10))
-_TREND_SIZES = np.array([0.09, 0.04, 1.3])  # of the weights of trend_terms after the first, over the fading
+_TREND_SIZES = np.array([0.15, 0.08, 1.3, 0.35])  # of the weights of trend_terms after the first, over the fading
 _SCALES, _SCALE_COSTS = np.array([0, 0.35, 0.6, 1, 1.7, 3, 6]), np.array([2, 2, 0.7, 0, 0.7, 2, 4])
 _OFFSETS, _OFFSET_COSTS = np.array([0, 0.3, 0.7, 1.5, 4, 12]), np.array([0, 0.5, 1.5, 2, 3, 4])
 _TRENDS, _TREND_COSTS = np.array([0, 1, 4]), np.array([1, 0, 2])
@@ -52,7 +52,7 @@ class Spots(NamedTuple):
 
 class Solution(NamedTuple):
     evidence: float  # the log of the posterior, up to a constant
-    trend: np.ndarray  # [4]
+    trend: np.ndarray  # [5]
     trend_covariance: np.ndarray
     spread: Spread
     fading_db: float
@@ -75,7 +75,7 @@ class Regression:
                 sizes, vectors = np.linalg.eigh(covariance * np.outer(whitening, whitening))
             self._bases.append((vectors.T * whitening, 1 / (1 + np.outer(self._scales**2, sizes.clip(0)))))
 
-    def solve(self, columns: Sequence[np.ndarray]) -> Solution:  # [spots, 5] each: trend_terms, then the residual
+    def solve(self, columns: Sequence[np.ndarray]) -> Solution:  # [spots, 6] each: trend_terms, then the residual
         turned = [basis @ own for (basis, _), own in zip(self._bases, columns, strict=True)]
         precisions = [precision for _, precision in self._bases]
         grams = np.array(
@@ -86,11 +86,11 @@ class Regression:
         # A transmitter's own offset adds a constant to its covariance: one update of rank one.
         growth = 1 + grams[:, :, None, 0, 0] * _OFFSETS**2  # [tx, scale, offset]
         taken = np.einsum("tso,tsi,tsj->soij", _OFFSETS**2 / growth, grams[:, :, 0], grams[:, :, 0])
-        gram = (grams.sum(axis=0)[:, None] - taken)[:, :, None]  # [scale, offset, 1, 5, 5]
-        prior = np.insert(1 / (np.outer(self._trends, _TREND_SIZES) ** 2 + 1e-14), 0, _FREE, axis=1)  # [trend, 4]
-        system = gram[..., :4, :4] + prior[:, :, None] * np.eye(4)
-        trends = np.linalg.solve(system, gram[..., :4, 4:])[..., 0]
-        left_db2 = (gram[..., 4, 4] - (trends * gram[..., :4, 4]).sum(axis=-1)).clip(0)
+        gram = (grams.sum(axis=0)[:, None] - taken)[:, :, None]  # [scale, offset, 1, 6, 6]
+        prior = np.insert(1 / (np.outer(self._trends, _TREND_SIZES) ** 2 + 1e-14), 0, _FREE, axis=1)  # [trend, 5]
+        system = gram[..., :-1, :-1] + prior[:, :, None] * np.eye(prior.shape[1])
+        trends = np.linalg.solve(system, gram[..., :-1, -1:])[..., 0]
+        left_db2 = (gram[..., -1, -1] - (trends * gram[..., :-1, -1]).sum(axis=-1)).clip(0)
         left_db2 += _FADING_READINGS * _FADING_DB**2 / (1 + SHARED_FADING)
         count = sum(map(len, columns)) - 1 + _FADING_READINGS
         log_det = (log_det[:, None] + np.log(growth).sum(axis=0))[..., None]
@@ -101,7 +101,7 @@ class Regression:
             evidence -= (_SCALE_COSTS + walk_cost)[:, None, None] + _TREND_COSTS
 
         best = scale, offset, free = np.unravel_index(evidence.argmax(), evidence.shape)
-        trend, weights = trends[best] * [1, *[free > 0] * 3], []
+        trend, weights = trends[best] * [1, *[free > 0] * len(_TREND_SIZES)], []
         for (basis, precision), own, own_growth in zip(self._bases, turned, growth[:, scale, offset], strict=True):
             left = precision[scale] * (own @ [*-trend, 1])
             offset_db = _OFFSETS[offset] ** 2 * (own[:, 0] @ left) / own_growth

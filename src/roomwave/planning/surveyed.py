@@ -10,6 +10,7 @@ from roomwave.planning import wifi
 from roomwave.planning.fitting import Source, fit_sources, levelled
 from roomwave.planning.frames import in_frame
 from roomwave.planning.project import Project, antenna_in
+from roomwave.planning.softening import gains_at
 from roomwave.planning.survey import Survey
 from roomwave.planning.workspace import Progress, Workspace
 from roomwave.predictor import Predictor
@@ -76,8 +77,8 @@ def write_fitted(project: Project, workspace: Workspace, sources: Sources, path:
             )
             predictors = {antenna: fitted.tuning.applied_to(bare, antenna) for antenna in {s.antenna for s in own}}
             for source in in_frame(bare.scene, own):
-                gain_db = predictors[source.antenna].gain_db_at(source.position_m, levelled(source.points_m))
-                link = gain_db, source.position_m, source.points_m
+                gains = gains_at(predictors[source.antenna], source.position_m, levelled(source.points_m))
+                link = gains, source.position_m, source.points_m
                 levels = source.rss_dbm, fitted.corrected_db(*link, source.name) + source.power_dbm
                 for numbers in (
                     np.column_stack([source.points_m, *levels, fitted.uncertainty_db(*link)]).round(2).tolist()

@@ -96,7 +96,7 @@ class Workspace:
         """New maps of a radio at several positions, which are not kept. `name` is that of its access point."""
         predictor, fitted = self.predictor(project, radio.band, radio.antenna), project.calibrations.get(radio.band)
         maps = predictor.radio_maps(tx_m, z_m=grid.z_m, cell_m=grid.cell_m, bounds_m=grid.bounds_m, quality=quality)
-        return (fitted.corrected_map(maps, name) if fitted else maps).gain_db
+        return (fitted.corrected_map(predictor.scene, maps, name) if fitted else maps).gain_db
 
     def gains_db(
         self, project: Project, storey: int, band: wifi.BandName, quality: str = "standard", hurry: bool = False

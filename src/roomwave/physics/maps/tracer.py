@@ -34,9 +34,9 @@ class Effort:
 
 
 EFFORTS = {
-    "draft": Effort(rays=0.2, most_casts=0.2, thick_m=0.45, thin_m=0.15, step_cells=1.5, tolerance=0.25, samples=1),
-    "standard": Effort(rays=1, most_casts=1, thick_m=0.45, thin_m=0.15, step_cells=1.2, tolerance=0.08, samples=3),
-    "high": Effort(rays=8, most_casts=5, thick_m=0.3, thin_m=0.1, step_cells=1.0, tolerance=0.03, samples=8),
+    "draft": Effort(rays=0.2, most_casts=0.2, thick_m=0.45, thin_m=0.15, step_cells=1.5, tolerance=0.25, samples=2),
+    "standard": Effort(rays=1, most_casts=1, thick_m=0.45, thin_m=0.15, step_cells=0.9, tolerance=0.1, samples=5),
+    "high": Effort(rays=8, most_casts=5, thick_m=0.3, thin_m=0.1, step_cells=0.8, tolerance=0.03, samples=8),
     "reference": Effort(rays=100, most_casts=16, thick_m=0.06, thin_m=0.06, step_cells=0.7, tolerance=0.0, samples=16),
 }  # fmt: skip
 

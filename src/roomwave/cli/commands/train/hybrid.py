@@ -15,8 +15,8 @@ _HELD_OUT_EVERY = 12
 def command(
     output: Annotated[Path, typer.Option("--output", "-o", help="A folder for the weights. A run in it is resumed.")],
     labels: Annotated[Path, typer.Option(help="A folder for the labelled buildings, which later runs reuse.")],
-    buildings: Annotated[int, typer.Option(min=2, max=100_000, help="How many buildings to generate.")] = 800,
-    steps: Annotated[int, typer.Option(min=1, help="Training steps.")] = 24_000,
+    buildings: Annotated[int, typer.Option(min=2, max=100_000, help="How many buildings to generate.")] = 900,
+    steps: Annotated[int, typer.Option(min=1, help="Training steps.")] = 30_000,
     workers: Annotated[int, typer.Option(min=0, help="Processes that label; 0 labels in this one.")] = 0,
     device: Annotated[str, typer.Option(help="cpu or cuda.")] = "cpu",
     bf16: Annotated[bool, typer.Option("--bf16", help="Train in mixed precision.")] = False,

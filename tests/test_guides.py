@@ -23,7 +23,9 @@ def test_a_guide_runs(guide, cli, tmp_path, monkeypatch):
         if language == "python":
             exec(code, names)
         elif all(line.startswith(("roomwave", "#", " ")) for line in code.splitlines() if line):
-            for words in filter(None, (shlex.split(line, comments=True) for line in code.replace("\\\n", " ").splitlines())):
+            for words in filter(
+                None, (shlex.split(line, comments=True) for line in code.replace("\\\n", " ").splitlines())
+            ):
                 run = cli(*words[1:])
                 assert run.status == 0, run.err
         else:

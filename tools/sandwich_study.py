@@ -27,6 +27,7 @@ from roomwave.scene.three_rooms import three_rooms
 from roomwave.training.sandwich import LABELS
 
 ABLATIONS = ("typed", "vanilla")
+HEADLINES = ("seeded_angle_mae_rad", "blind_power_found", "random_power_found", "gain_gap_db", "estimator_lead_db")
 
 
 def trained(folder: Path, layout: int, preset: str, threads: int) -> Path:
@@ -93,6 +94,9 @@ if __name__ == "__main__":
     options = parser.parse_args()
     runs = [(options.work / f"layout-{layout}", layout, options.threads) for layout in range(options.layouts)]
     scores = [with_ablations(scored(*run), *run) for run in runs]
-    print(report_text(pooled(scores)))
+    for layout, score in enumerate(scores):
+        for name in HEADLINES:
+            print(f"Layout {layout}, {name}:", " / ".join(f"{score[split][name]:.3g}" for split in TEST_SPLITS))
+    print("\nThe mean of the layouts.", report_text(pooled(scores)))
     if options.ship:
         ship(options.work / "layout-0")

@@ -4,7 +4,7 @@ import csv
 import io
 import math
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -220,10 +220,10 @@ def _split(text: str, separator: str) -> list[_Row]:
 
 def _fit(rows: list[_Row], separator: str) -> float:
     """How well a separator explains a file: the digits that it leaves in numbers, in rows of one width."""
-    digits: Counter[int] = Counter()
+    digits: defaultdict[int, float] = defaultdict(float)
     for _, cells in rows:
-        if len(cells) > 1:
-            digits[len(cells)] += sum(sum(map(str.isdigit, cell)) for cell in cells if _is_number(cell))
+        if len(cells) > 1:  # where there are no numbers, the count of rows decides
+            digits[len(cells)] += 1e-3 + sum(sum(map(str.isdigit, cell)) for cell in cells if _is_number(cell))
     # Spaces also stand within names, so they must win clearly.
     return max(digits.values(), default=-1) * (0.6 if separator == " " else 1)
 
@@ -243,9 +243,15 @@ def _header_and_body(rows: list[_Row], known: set[str]) -> tuple[list[str], list
     header = [top[start - 1][0].lstrip("# "), *top[start - 1][1:]]
     below = [cell.strip("()[]").lower() for cell in top[start]] if start < len(top) else []
     if below and all(cell in _UNITS or cell in ("", "-") for cell in below):
-        header = [f"{title} {unit}".strip() for title, unit in zip(header, below + [""] * len(header), strict=False)]
+        header = list(map(_with_unit, header, below + [""] * len(header)))
         start += 1
     return header, rows[start:]
+
+
+def _with_unit(title: str, unit: str) -> str:
+    """The row of units is the more deliberate of the two, so it replaces a unit in the title."""
+    name, own = name_and_unit(title)
+    return title if unit in ("", "-", own) else f"{name if own else title} {unit}".strip()
 
 
 def _starts_body(cells: list[str], width: int) -> bool:

@@ -37,7 +37,9 @@ def test_voxels_maps_paths_and_taps_share_one_frame(small_dataset):
     dataset = WiserDataset(small_dataset)
     item, scene, paths = dataset[4], dataset.scene("room-00011"), dataset.paths("room-00011", 1)
     assert (len(dataset), item["scene"], item["map_gain_db"].shape) == (6, "room-00011", (2, 36, 36))
-    assert_allclose([item["voxel_centres_m"].min(axis=0), item["voxel_centres_m"].max(axis=0)], scene.bounds_m, atol=0.05)
+    assert_allclose(
+        [item["voxel_centres_m"].min(axis=0), item["voxel_centres_m"].max(axis=0)], scene.bounds_m, atol=0.05
+    )
     predictor = Predictor(scene, 5.5e9, threads=1)
     again = predictor.paths(item["tx_m"], item["rx_m"], max_depth=3)
     assert_allclose(paths.points_m, again.points_m)
@@ -83,13 +85,19 @@ def test_scannet_labels_become_materials_that_users_can_override(tmp_path):
     scene = read_scannetpp(write_scan(tmp_path), Overrides({"wall": "brick:0.25"}))
     found = {part.label: (len(part.triangles_m), part.material.name, part.thickness_m[0]) for part in scene.parts()}
     assert found["wall"] == (8, "brick", 0.25)
-    assert (found["floor"][:2], found["refrigerator"][:2], found["unlabelled"][0]) == ((2, "concrete"), (11, "metal"), 1)
+    assert (found["floor"][:2], found["refrigerator"][:2], found["unlabelled"][0]) == (
+        (2, "concrete"),
+        (11, "metal"),
+        1,
+    )
     assert_array_equal(scene.colours[0], (200, 100, 50))
 
 
 @given(st.lists(st.integers(0, 9), min_size=1), st.lists(st.lists(st.integers(0, 12), unique=True), max_size=4))
 def test_a_vertex_takes_the_label_of_its_smallest_object(segments, objects):
-    names, labels = _vertex_labels(np.array(segments), [{"label": str(i), "segments": o} for i, o in enumerate(objects)])
+    names, labels = _vertex_labels(
+        np.array(segments), [{"label": str(i), "segments": o} for i, o in enumerate(objects)]
+    )
     sizes = {str(i): sum(segment in members for segment in segments) for i, members in enumerate(objects)}
     for segment, label in zip(segments, labels, strict=True):
         holding = [sizes[str(i)] for i, members in enumerate(objects) if segment in members]

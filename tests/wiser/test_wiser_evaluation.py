@@ -33,10 +33,10 @@ def test_the_metrics_are_the_papers():
 
 def test_the_shipped_weights_meet_the_targets_on_the_frozen_rooms(cli):
     result = json.loads(cli("evaluate", "wiser", "--json", "--threads", 1).out)
-    wiser, hybrid = result["wiser"], result["hybrid"]
-    assert (result["labeller"].split()[0], result["rooms"]) == ("sionna-rt", 10)
+    wiser, hybrid, unseen = result["wiser"], result["hybrid"], result["unseen_rooms"]
+    assert (result["labeller"].split()[0], result["rooms"], unseen["rooms"]) == ("sionna-rt", 10, 5)
     for key, most_wiser, most_hybrid in (("map_mae_db", 3.8, 0.6), ("tap_gain_mae_db", 5.8, 1.0)):
-        assert wiser[key] < most_wiser and wiser["unseen_rooms"][key] < most_wiser and hybrid[key] < most_hybrid
+        assert wiser[key] < most_wiser and unseen["wiser"][key] < most_wiser and hybrid[key] < most_hybrid
     assert wiser["tap_delay_mae_ns"] < 0.61 and hybrid["tap_delay_mae_ns"] < 0.1
     assert wiser["tap_count_accuracy"] > max(0.48, result["constant_count"]["tap_count_accuracy"] + 0.05)
     assert hybrid["tap_count_accuracy"] > 0.9

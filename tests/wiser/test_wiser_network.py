@@ -103,7 +103,9 @@ def test_the_gather_agrees_with_a_plain_search(monkeypatch, few_points):
     for end_m, ours in zip(rx_m, chosen, strict=True):
         length_m = np.linalg.norm(end_m - tx_m)
         share = ((points_m - tx_m) @ (end_m - tx_m) / length_m**2).clip(0, 1)[:, None]
-        to_segment_m, *to_ends_m = (np.linalg.norm(points_m - p, axis=1) for p in (tx_m + share * (end_m - tx_m), tx_m, end_m))
+        to_segment_m, *to_ends_m = (
+            np.linalg.norm(points_m - p, axis=1) for p in (tx_m + share * (end_m - tx_m), tx_m, end_m)
+        )
         radii = np.minimum(to_segment_m / (0.2 + 0.08 * length_m), np.minimum(*to_ends_m) / (0.35 + 0.1 * length_m))
         assert set(ours.tolist()) == set(np.argsort(radii)[:12].tolist())
 
@@ -112,7 +114,9 @@ def test_cross_attention_is_plain_attention_over_both_memories():
     torch.manual_seed(0)
     layer, queries, shared, own = CrossAttention(COMPACT), *map(torch.randn, ((1, 1, 3, 64), (1, 5, 64), (1, 1, 4, 64)))
     joined = Padded(torch.cat([shared[:, :3], own[0]], dim=1), torch.ones(1, 7, dtype=bool))
-    torch.testing.assert_close(layer(queries, Padded(shared, torch.arange(5)[None] < 3), own), layer(queries, joined, None))
+    torch.testing.assert_close(
+        layer(queries, Padded(shared, torch.arange(5)[None] < 3), own), layer(queries, joined, None)
+    )
 
 
 def test_rotary_attention_sees_only_relative_places():
@@ -143,7 +147,10 @@ def test_chunks_and_company_change_neither_a_map_nor_its_gradient(monkeypatch):
 
 def test_a_corridor_counts_the_sheets_in_it_whether_or_not_the_scene_is_shared_out(monkeypatch):
     room = room_of(shoebox(9, 3, 3).with_wall((3, 0), (3, 3)).with_wall((5.03, 0), (6, 3)))
-    tx_m, rx_m = room.frame.local(np.array([1, 1.2, 1.4])), room.frame.local(np.array([[x, 1.7, 1.2] for x in (2, 4, 8)]))
+    tx_m, rx_m = (
+        room.frame.local(np.array([1, 1.2, 1.4])),
+        room.frame.local(np.array([[x, 1.7, 1.2] for x in (2, 4, 8)])),
+    )
     corridors, around = neighbourhood_sums(room.blocks, tx_m, rx_m)
     assert_allclose(corridors[:, [0, 9]].T, [[0, 1, 2]] * 2, atol=0.2)
     monkeypatch.setattr(bundles, "FEW_POINTS", 0)
@@ -176,7 +183,9 @@ def test_matching_is_the_cheapest_and_pairs_only_what_is_there():
 
 
 def test_the_set_loss_ignores_order_and_teaches_unpaired_slots_that_there_is_no_path():
-    true = TrueTaps(torch.tensor([[5.0, 9, 0]]), torch.tensor([[-50.0, -60, -200]]), torch.tensor([[True, True, False]]))
+    true = TrueTaps(
+        torch.tensor([[5.0, 9, 0]]), torch.tensor([[-50.0, -60, -200]]), torch.tensor([[True, True, False]])
+    )
     slots = Slots(torch.tensor([[9.5, 30, 5]]), torch.tensor([[-60.0, -70, -50]]), torch.tensor([[20.0, -20, 20]]))
     assert set_loss(slots, true).item() == pytest.approx(0.25, abs=1e-4)
     assert set_loss(Slots(*(part.flip(1) for part in slots)), true).item() == pytest.approx(0.25, abs=1e-4)

@@ -68,9 +68,9 @@ def test_single_task_weights_start_a_joint_run(cli, small_dataset, tmp_path):
     scene = WiserDataset(small_dataset).scene("room-00010")
     with pytest.raises(InputError, match="were not trained on taps"):
         Predictor(scene, 5.5e9, "wiser", weights=tmp_path / "maps").taps((1, 1, 2), (2, 2, 1))
-    words = "--weights", tmp_path / "maps", "--weights", tmp_path / "taps", "--part", "train", "--json"
+    words = "--weights", tmp_path / "maps", "--weights", "shipped", "--part", "train", "--json"
     rows = json.loads(cli("evaluate", "wiser", small_dataset, *words).out)
-    assert rows["rooms"] == 1
+    assert (rows["rooms"], rows["part"], rows["unseen_rooms"], len(rows["wiser:shipped"])) == (1, "train", None, 6)
     assert rows[f"wiser:{tmp_path / 'maps'}"].keys() == {"map_mae_db", "map_rmse_db", "map_psnr_db"}
 
 

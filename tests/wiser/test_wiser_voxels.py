@@ -43,7 +43,9 @@ def test_a_voxel_holds_its_slab_as_the_closed_form_gives_it():
 
 def test_the_frame_follows_the_walls_and_not_a_cupboard_askew():
     def turned(triangles_m, angle):
-        return triangles_m @ np.array([[np.cos(angle), np.sin(angle), 0], [-np.sin(angle), np.cos(angle), 0], [0, 0, 1]])
+        return triangles_m @ np.array(
+            [[np.cos(angle), np.sin(angle), 0], [-np.sin(angle), np.cos(angle), 0], [0, 0, 1]]
+        )
 
     room_m = np.concatenate([box((-2, -1.5, 0), (2, 1.5, 2.5)), turned(box((0, 0, 0), (1, 0.6, 2)), 0.3)])
     frame = Frame.of(scene_voxels(Scene.from_parts([Part(turned(room_m, 0.5) + 1000, "brick")]), 5.5e9, 0.1))

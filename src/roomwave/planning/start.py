@@ -6,17 +6,19 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from pydantic_core import to_jsonable_python
+
 from roomwave.planning import wifi
 from roomwave.planning.project import POWER_DBM, AccessPoint, Project, Radio, is_example, scene_of
 
 
 def new_project(scene_path: str, options: Mapping[str, Any] | None = None) -> Project:
     """A project in the current folder, with any access points that the file holds. `options` are load_scene's."""
-    options = dict(options or {})
-    materials = options.pop("materials") if isinstance(options.get("materials"), dict) else {}
+    stored = to_jsonable_python(dict(options or {}))
+    materials = stored.pop("materials") if isinstance(stored.get("materials"), dict) else {}
     path = scene_path if is_example(scene_path) else Path(scene_path).expanduser().as_posix()
     name = path.partition(":")[2].capitalize() if is_example(path) else Path(path).absolute().stem
-    project = Project(name=name, scene=path, scene_options=options, materials=materials)
+    project = Project(name=name, scene=path, scene_options=stored, materials=materials)
     points: dict[str, AccessPoint] = {}
     for index, point in enumerate(scene_of(project, Path()).source.get("access_points", ()), 1):
         own = point["name"] if point["name"] not in points else f"{point['name']} ({index})"

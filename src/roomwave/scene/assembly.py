@@ -10,7 +10,7 @@ import numpy as np
 from roomwave.errors import InputError
 from roomwave.scene.completion import missing_levels
 from roomwave.scene.frame import Frame, decide_frame, unit_name
-from roomwave.scene.labels import Guess, layered, material_for
+from roomwave.scene.labels import Guess, beneath_finish, layered, material_for
 from roomwave.scene.overrides import Overrides
 from roomwave.scene.scene import Part, Scene
 from roomwave.scene.sheets import sheets_of_model
@@ -18,8 +18,10 @@ from roomwave.scene.sheets.panels import members
 from roomwave.scene.sheets.topology import Topology
 from roomwave.scene.soup import Group, Sheets, Soup, normals_and_areas
 from roomwave.scene.storeys import Storey, storeys_of
+from roomwave.scene.strays import is_attached, is_matter, is_near
 
 MAX_SPAN_M = 20_000.0
+_MAX_GLASS_M = 0.105  # two panes further apart than this lie in the two faces of a wall, with air between them
 
 
 def scene_of_soup(
@@ -40,17 +42,23 @@ def scene_of_soup(
     size = float(np.abs(soup.triangles).max(initial=0))
     if size > 1e12 or not (solid := soup.areas > (1e-9 * size) ** 2).any():
         raise InputError(f"{path} has no surfaces of a usable size. Export the building's walls and floors as faces.")
+    notes: list[str] = []
     soup = soup if solid.all() else soup.keeping(solid)
-    frame = decide_frame(soup, path.name, units, up, stated, trusted=trusted)
-    check_span(path, size * frame.metres_per_unit)
+    soup = _keeping(soup, is_matter(soup), "that are named as a sky, a collision hull or a volume of air", notes)
+    soup = _keeping(soup, is_near(soup), "far from the building", notes)
+    frame = decide_frame(soup, origin, path.name, units, up, stated, trusted=trusted)
+    check_span(path, float(np.abs(soup.triangles).max()) * frame.metres_per_unit)
     # Rounded, so that the same building gives the same sheets wherever it stands.
     topology = Topology(replace(soup, triangles=frame.applied(soup.triangles).round(7)))
-    read_count, soup = len(solid), topology.soup
-    if not len(soup):
+    if repeats := int((~solid).sum()) + len(soup) - len(topology.soup):
+        notes.append(f"Dropped {repeats:,} repeated or empty triangles.")
+    if not len(soup := topology.soup):
         raise InputError(f"{path} has no surfaces over 0.1 mm across. Check its unit.")
+    if (is_scan := topology.is_scan) and not (attached := is_attached(topology)).all():
+        topology = Topology(_keeping(soup, attached, "that float outside the scan", notes))
+        soup = topology.soup
     storeys = storeys_of(soup.triangles, soup.normals, soup.areas)
-    notes = [f"Dropped {read_count - len(soup):,} repeated or empty triangles."] if len(soup) < read_count else []
-    if topology.is_scan:
+    if is_scan:
         from roomwave.scene.scans.meshes import sheets_of_scan
 
         sheets = sheets_of_scan(topology, storeys)
@@ -58,6 +66,13 @@ def scene_of_soup(
     else:
         sheets = sheets_of_model(topology, storeys)
     return scene_of_sheets(sheets, soup.groups, storeys, frame, origin, materials, ceiling, notes)
+
+
+def _keeping(soup: Soup, faces: np.ndarray, the_others: str, notes: list[str]) -> Soup:
+    if faces.all():
+        return soup
+    notes.append(f"Dropped {(~faces).sum():,} triangles {the_others}.")
+    return soup.keeping(faces)
 
 
 def local_origin(points: np.ndarray) -> np.ndarray:
@@ -115,19 +130,31 @@ def _parts(sheets: Sheets, groups: Sequence[Group], materials: Overrides) -> tup
     parts, totals = [], {}
     for _, faces in members(sheets.group_ids * len(labels) + label_ids, np.arange(len(label_ids))):
         group, label = groups[sheets.group_ids[faces[0]]], sheets.labels[faces[0]]
-        name, guess = _guess(group, label, materials)
         measured_m = sheets.thickness_m[faces]
-        thickness_m = np.where((measured_m > 0) & (not guess.fixed_thickness), measured_m, guess.thickness_m)
+        if group.layers and materials.get(group.object_name, label):
+            group = group._replace(layers=())
+        name, guess = _guess(group, label, float(measured_m[areas_m2[faces].argmax()]), materials)
+        thickness_m = _thickness_m(guess, measured_m, group.layers)
         parts.append(Part(sheets.triangles_m[faces], guess.material, thickness_m, label, sheets.colours[faces]))
         key = name, guess._replace(thickness_m=0)
         totals[key] = totals.get(key, 0) + np.array([areas_m2[faces].sum(), areas_m2[faces] @ thickness_m])
     return parts, [_row(name, guess, m3 / m2, m2) for (name, guess), (m2, m3) in totals.items() if m2 > 0]
 
 
-def _guess(group: Group, label: str, materials: Overrides) -> tuple[str, Guess]:
-    if group.layers and not materials.get(group.object_name, label):
+def _thickness_m(guess: Guess, measured_m: np.ndarray, layers: Sequence[tuple[str, float]]) -> np.ndarray:
+    if layers:  # some exporters give each layer a solid of its own, and each must not stand for them all
+        shares = measured_m / sum(thickness_m for _, thickness_m in layers)
+        return guess.thickness_m * np.where((shares > 0) & (shares < 0.95), shares, 1)
+    if guess.material.name == "glass":
+        measured_m = np.where(measured_m > _MAX_GLASS_M, 2 * guess.thickness_m, measured_m)
+    return np.where((measured_m > 0) & (not guess.fixed_thickness), measured_m, guess.thickness_m)
+
+
+def _guess(group: Group, label: str, measured_m: float, materials: Overrides) -> tuple[str, Guess]:
+    if group.layers:
         return " + ".join(name for name, _ in group.layers), layered(group.layers, materials, label)
     guess = material_for(group.name, materials, label, group.object_name, group.material_name)
+    guess = beneath_finish(guess, group.name, materials, label, measured_m)
     if group.thickness_m and not guess.fixed_thickness:
         guess = guess._replace(thickness_m=group.thickness_m)
     if guess.basis == "substance":

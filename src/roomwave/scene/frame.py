@@ -19,7 +19,7 @@ TURNS = {
 }
 TURNS |= {f"-{axis}": turn * [[1], [-1], [-1]] for axis, turn in TURNS.items()}
 MAX_SIZE_M = 3000.0
-_USUAL_HEIGHT_M = (2.2, 3.6)
+_USUAL_HEIGHT_M, _USUAL_SIZE_M = (2.2, 3.6), 200.0
 _LOWEST_M, _HIGHEST_ROOM_M, _HIGHEST_HALL_M, _HIGHEST_STATED_M = 1.6, 5.5, 20.0, 60.0
 _USUAL_LEAD, _CLEAR_LEAD = 0.05, 0.25  # in the costs of `_cost`: what z, and what any other axis, must win by
 
@@ -74,6 +74,7 @@ def _up_axis(up: str) -> str:
 
 def decide_frame(
     soup: Soup,
+    origin: np.ndarray,  # where the soup's (0, 0, 0) lies in the file
     name: str,
     units: str | float | None,
     up: str | None,
@@ -85,7 +86,7 @@ def decide_frame(
     factor = stated[0] if trusted and units is None else None if units is None else metres_per_unit(units)
     axis = stated[1] if trusted and up is None else None if up is None else _up_axis(up)
     if factor is None or axis is None:
-        shapes = {each: _shape(soup, each) for each in ([axis] if axis else ["z", "y", "x"])}
+        shapes = {each: _shape(soup, origin, each) for each in ([axis] if axis else ["z", "y", "x"])}
         if any(shape.walled for shape in shapes.values()) and _is_roomy(soup):
             # A header that is wrong about the unit was not filled in with care.
             careful = factor or any(_fits(shape, stated[0] or 0, _HIGHEST_STATED_M) for shape in shapes.values())
@@ -115,10 +116,11 @@ def _is_roomy(soup: Soup) -> bool:
     corners = soup.triangles[:: len(soup) // 20_000 + 1].reshape(-1, 3)
     spread = np.linalg.eigvalsh((soup.normals * soup.areas[:, None]).T @ soup.normals)
     thin, middle, _ = np.sort(np.ptp(corners @ np.linalg.eigh(np.cov(corners.T))[1], axis=0))
-    return bool(spread[1] > 0.002 * spread[2] and not (thin < 0.35 * middle and thin < _LOWEST_M))
+    is_slab = thin < 0.15 * middle and len(soup) <= 12 and thin > 50  # one solid, in millimetres
+    return bool(spread[1] > 0.002 * spread[2] and not (is_slab or thin < min(0.35 * middle, _LOWEST_M)))
 
 
-def _shape(soup: Soup, axis: str) -> _Shape:
+def _shape(soup: Soup, origin: np.ndarray, axis: str) -> _Shape:
     order = np.abs(TURNS[axis]).argmax(axis=1)
     signs = TURNS[axis].sum(axis=1)
     normals, areas = soup.normals[:, order] * signs, soup.areas
@@ -146,6 +148,7 @@ def _shape(soup: Soup, axis: str) -> _Shape:
     mean = (normals[lying] * (areas * np.sign(normals[:, 2]))[lying, None]).sum(axis=0)
     tilt_deg = math.degrees(math.atan2(math.hypot(*mean[:2]), mean[2]))
     oddness = 4 * slanted + 0.6 * min(tilt_deg, 1.0) - 0.8 * np.mean(roofed < 0.5 * headroom)
+    oddness -= 0.3 * (abs(foot + TURNS[axis][2] @ origin) < 0.08 * headroom)  # most models stand on 0
     if (named := soup.labelled("floor", "ceiling")).any():
         oddness += 1.5 * (1 - areas[named & lying].sum() / areas[named].sum())
     spread = np.linalg.eigvalsh((normals[upright, :2] * areas[upright, None]).T @ normals[upright, :2])
@@ -157,8 +160,9 @@ def _shape(soup: Soup, axis: str) -> _Shape:
     standing, hanging = np.abs(low) < 0.04 * headroom, (high > 0.97 * headroom) & (low > 0.15 * headroom)
     doors = np.column_stack([np.where(standing, high, low), 2 * areas[upright] / (high - low)])
     doors = doors[((standing & (high < 0.95 * headroom)) | hanging) & (doors[:, 1] < doors[:, 0])]
-    sides = min(survey.size), max(survey.size)
-    return _Shape(headroom, sides, span, float(oddness), spread[0] > 0.02 * spread[1], doors)
+    walled = bool(spread[0] > 0.02 * spread[1])
+    size = survey.size if walled else np.ptp(triangles[:, :, :2], axis=(0, 1))  # one wall spans no plan; its floor does
+    return _Shape(headroom, (min(size), max(size)), span, float(oddness), walled, doors)
 
 
 def _fits(shape: _Shape, factor: float, highest_m: float) -> bool:
@@ -173,7 +177,9 @@ def _cost(shape: _Shape, factor: float) -> float:
     """How unlike a building this reading is. One means about as unlikely as rooms e times too high."""
     height_m = shape.headroom * factor
     off = max(2 * math.log(_USUAL_HEIGHT_M[0] / height_m), math.log(height_m / _USUAL_HEIGHT_M[1]), 0)
-    return shape.oddness + min(off, 2) - 0.4 * shape.has_doors(factor) + 2 * (not _fits(shape, factor, _HIGHEST_STATED_M))
+    vast = max(math.log(shape.sides[1] * factor / _USUAL_SIZE_M), 0)
+    misfit = not _fits(shape, factor, _HIGHEST_STATED_M)
+    return shape.oddness + min(off, 2) + min(vast, 2) - 0.4 * shape.has_doors(factor) + 2 * misfit
 
 
 def _likeliest_axis(shapes: dict[str, _Shape], name: str, factor: float | None, stated: str | None, fixed: bool) -> str:
@@ -197,12 +203,14 @@ def _likeliest_axis(shapes: dict[str, _Shape], name: str, factor: float | None, 
 
 
 def _only_unit(shape: _Shape, name: str, stated: float | None) -> float:
+    stated = stated or (None if shape.walled else 1.0)  # a wall on a floor is an experiment, of any height
     if stated and _fits(shape, stated, _HIGHEST_STATED_M):
         return stated
     fitting = [unit for unit, factor in UNITS_M.items() if _fits(shape, factor, _HIGHEST_HALL_M)]
     usual = [unit for unit in fitting if 2.1 <= shape.headroom * UNITS_M[unit] <= _HIGHEST_ROOM_M]
     if len(with_doors := [unit for unit in fitting if shape.has_doors(UNITS_M[unit])]) == 1:
-        fitting = with_doors
+        # In a unit that is too large, tables pass for doors.
+        fitting = with_doors if with_doors[0] in (*usual, "m", "mm") else usual + with_doors
     elif usual:
         # A high reading is a rival only as a hall, or in metres, which most files are in.
         hall = shape.span > 3 * shape.headroom

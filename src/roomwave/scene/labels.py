@@ -73,6 +73,8 @@ _SUBSTANCES = {
 }  # fmt: skip
 # As a layer, studs and joists are mostly air, whatever they are made of. As a whole wall, they are faced with boards.
 _CAVITIES = "air space, air gap, air layer, cavity, luftschicht, stud, furring, firring, joist, dimensional lumber"
+_FINISHES = "carpet, vinyl, linoleum, tile, ceramic, porcelain, fliese, parquet, laminate"
+_MAX_FINISH_M = 0.06
 _DEFAULT = ("wood", 0.02)
 SHELL, FITTINGS = ("wall", "floor", "ceiling"), ("door", "window")
 STRUCTURE = (*SHELL, *FITTINGS)
@@ -86,11 +88,12 @@ def _phrases(table: dict[str, tuple]) -> dict[str, str]:
 
 _THING_WORDS, _SUBSTANCE_WORDS = _phrases(_THINGS), _phrases(_SUBSTANCES)
 _CAVITY_WORDS = dict.fromkeys(_CAVITIES.split(", "), "plasterboard")
+_FINISH_WORDS = dict.fromkeys(_FINISHES.split(", "), "finish") | {"ceiling tile": "board", "concrete": "core"}
 
 
 def _look_up(name: str, phrases: dict[str, str]) -> str | None:
     """The entry for the longest phrase in a name. Of equals the last wins: a "ceiling lamp" is a lamp."""
-    words = re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+    words = re.findall(r"[^\W\d_]+", folded(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)))
     for length in (3, 2, 1):
         for start in range(len(words) - length, -1, -1):
             phrase = " ".join(words[start : start + length])
@@ -135,6 +138,15 @@ def material_for(name: str, overrides: Overrides | None = None, label: str | Non
     if choice:
         return Guess(choice.material, choice.thickness_m or thickness_m, "user", choice.thickness_m is not None)
     return Guess(MATERIALS[material], thickness_m, "substance" if substance else "label" if thing else "default")
+
+
+def beneath_finish(guess: Guess, name: str, overrides: Overrides | None, label: str, thickness_m: float) -> Guess:
+    """A wall or a slab that is named for its carpet or its tiles is not made of them, unless it is as thin as they are.
+
+    `thickness_m` is 0 where it is not known.
+    """
+    is_faced = guess.basis == "substance" and label in SHELL and _look_up(name, _FINISH_WORDS) == "finish"
+    return material_for("", overrides, label) if is_faced and not 0 < thickness_m <= _MAX_FINISH_M else guess
 
 
 def layered(layers: Sequence[tuple[str, float]], overrides: Overrides | None, label: str | None) -> Guess:

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -27,7 +28,7 @@ class Choice(NamedTuple):
 
 def folded(name: str) -> str:
     """A name without the differences of case and separators that people and exporters introduce."""
-    return " ".join(re.findall(r"[^\W_]+", name.casefold()))
+    return " ".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", name).casefold()))
 
 
 class Overrides:
@@ -126,6 +127,8 @@ def _read_table(path: Path) -> dict[str, Choice]:
         values = ",".join(f"{field}={numbers[row]}" for field, numbers in own.items() if not math.isnan(numbers[row]))
         value = values or table.rows[row][table.column("material") if material is None else material]
         try:
+            if not folded(name) or not value:
+                raise InputError("a row needs a name and a material. Fill them in, or remove the row.")
             choice = _choice(name, value if math.isnan(thickness_m[row]) else (value, thickness_m[row]))
             if choices.setdefault(folded(name), choice) != choice:
                 raise InputError(f"{name!r} has another material higher up. Keep one of the rows.")

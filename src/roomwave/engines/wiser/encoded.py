@@ -8,10 +8,9 @@ import torch
 
 from roomwave.engines import Setup
 from roomwave.errors import InputError
-from roomwave.models.weights import weights_folder
 from roomwave.models.wiser.encoder import TxMemory
 from roomwave.models.wiser.frame import scene_voxels
-from roomwave.models.wiser.network import SHIPPED_NAME, load_network
+from roomwave.models.wiser.network import load_network, network_folder
 from roomwave.models.wiser.room import Room
 
 _KEPT_TRANSMITTERS = 8
@@ -22,7 +21,7 @@ class Encoded:
         for name in ("tx_antenna", "rx_antenna", "diffraction", "scattering"):
             if getattr(setup, name):
                 raise InputError(f"The wiser engine was not trained with {name}. Leave it out, or use engine='hybrid'.")
-        self.folder = weights_folder(setup.weights, SHIPPED_NAME)
+        self.folder = network_folder(setup.weights)
         self.network, self.card = load_network(self.folder)
         if not math.isclose(setup.frequency_hz, trained_hz := self.network.frequency_hz, rel_tol=1e-3):
             raise InputError(

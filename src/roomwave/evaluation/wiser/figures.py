@@ -44,6 +44,9 @@ def map_figure(shown: Shown) -> Figure:
             error_db = np.abs(gain_db - maps_db["label"])[valid].mean()
             title = f"{case.labels.name}, z {grid.z_m:.1f} m" if name == "label" else f"{name}: {error_db:.2f} dB"
             axes.set_title(title, fontsize=9, parse_math=False)
+            # A little more than the scene, so that its outer walls are whole.
+            low_m, high_m = case.scene.bounds_m[:, :2] + [[-grid.cell_m], [grid.cell_m]]
+            axes.set(xlim=(low_m[0], high_m[0]), ylim=(low_m[1], high_m[1]))
             axes.set_axis_off()
     figure.colorbar(image, ax=panels, label="Path gain (dB)", shrink=0.6, pad=0.02)
     return figure

@@ -1,9 +1,8 @@
 """Scoring methods on a dataset: Tables I to VI."""
 
-from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -12,8 +11,8 @@ from roomwave.evaluation.wiser import methods
 from roomwave.evaluation.wiser.baselines import Baselines
 from roomwave.evaluation.wiser.cases import Case, Method, Prediction, cases_of
 from roomwave.evaluation.wiser.metrics import TapErrors, map_scores, tap_errors, tap_scores
-from roomwave.models.weights import read_card, weights_folder
-from roomwave.models.wiser.network import MODEL, SHIPPED_NAME
+from roomwave.models.weights import read_card
+from roomwave.models.wiser.network import MODEL, network_folder
 
 TEST_ROOMS = Path(__file__).parent / "test_rooms"
 FIGURE_CASES = 4
@@ -33,20 +32,40 @@ def frozen_rooms() -> WiserDataset:
     return WiserDataset(TEST_ROOMS)
 
 
-class _Errors:
-    def __init__(self) -> None:
-        self.maps_db: list[np.ndarray] = []
-        self.taps: list[TapErrors] = []
+class _Errors(NamedTuple):
+    """Of one method in one room."""
 
-    def add(self, case: Case, prediction: Prediction) -> None:
-        if prediction.map_gain_db is not None and case.map_valid.any():
-            self.maps_db.append((prediction.map_gain_db - case.map_gain_db)[case.map_valid])
-        if prediction.taps is not None and len(prediction.taps.valid):
-            self.taps.append(tap_errors(prediction.taps, case.taps))
+    map_db: np.ndarray | None  # of the valid cells
+    taps: TapErrors | None
 
-    def scores(self) -> dict[str, Any]:
-        maps = map_scores(np.concatenate(self.maps_db)) if self.maps_db else {}
-        return maps | (tap_scores(self.taps) if self.taps else {})
+    @classmethod
+    def of(cls, case: Case, prediction: Prediction) -> Self:
+        gain_db, taps = prediction
+        return cls(
+            (gain_db - case.map_gain_db)[case.map_valid] if gain_db is not None and case.map_valid.any() else None,
+            tap_errors(taps, case.taps) if taps is not None and len(taps.valid) else None,
+        )
+
+
+class _Scored(NamedTuple):
+    """One room."""
+
+    trained_on: bool
+    maps: int
+    tap_counts: np.ndarray  # [links]
+    errors: dict[str, _Errors]
+
+
+def _summary(rooms: Sequence[_Scored]) -> dict[str, Any]:
+    """Every valid cell and every true tap of these rooms counts alike."""
+    tally = np.bincount(np.concatenate([room.tap_counts for room in rooms]), minlength=1)
+    summary: dict[str, Any] = {"rooms": len(rooms), "maps": sum(room.maps for room in rooms), "links": int(tally.sum())}
+    for name in rooms[0].errors:
+        maps_db = [error_db for room in rooms if (error_db := room.errors[name].map_db) is not None]
+        taps = [errors for room in rooms if (errors := room.errors[name].taps) is not None]
+        summary[name] = (map_scores(np.concatenate(maps_db)) if maps_db else {}) | (tap_scores(taps) if taps else {})
+    constant = {"tap_count_accuracy": float(tally.max() / max(tally.sum(), 1)), "taps": int(tally.argmax())}
+    return summary | {"constant_count": constant}
 
 
 def evaluate(
@@ -60,58 +79,61 @@ def evaluate(
     threads: int | None = None,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> dict[str, Any]:
-    """Each row's metrics. A row of wiser also has them for the rooms that its weights were never trained on."""
+    """Each row's metrics; and under `unseen_rooms`, the same for the rooms that none of the weights were trained on."""
     dataset = frozen_rooms() if dataset is None else dataset
     rows: dict[str, Method] = {"predictions": methods.from_file(predictions, dataset)} if predictions else {}
-    trained_on = {}
+    trained_on: tuple[str, ...] = ()
     for given in weights or [None]:
-        name, folder = f"wiser:{given}" if len(weights) > 1 else "wiser", weights_folder(given, SHIPPED_NAME)
+        name, folder = f"wiser:{given}" if len(weights) > 1 else "wiser", network_folder(given)
         data = read_card(folder, MODEL).data
         options = {"weights": folder, "device": device, "threads": threads}
         rows[name] = methods.engine_method("wiser", data.get("views", ("maps", "taps")), **options)
-        trained_on[name] = tuple(data.get("scenes", "").split())
+        trained_on += tuple(data.get("scenes", "").split())
     rows["hybrid"] = methods.engine_method("hybrid", threads=threads)
-    rows |= (baselines.methods() if baselines else {}) | {
-        "log_distance": methods.log_distance,
-        "free_space": methods.free_space,
-    }
-    errors, unseen = defaultdict[str, _Errors](_Errors), defaultdict[str, _Errors](_Errors)
-    counts, maps, shown = [], 0, []
-    for done, case in enumerate(cases_of(dataset)):
-        progress(done, len(dataset.names))
+    rows |= baselines.methods() if baselines else {}
+    rows |= {"log_distance": methods.log_distance, "free_space": methods.free_space}
+    rooms: list[_Scored] = []
+    shown: list[tuple[Case, dict[str, Prediction]]] = []
+    for case in cases_of(dataset):
+        progress(len(rooms), len(dataset.names))
         answers = {name: method(case) for name, method in rows.items()}
-        for name, prediction in answers.items():
-            errors[name].add(case, prediction)
-            if name in trained_on and not case.labels.scene_hash.startswith(trained_on[name]):
-                unseen[name].add(case, prediction)
-        counts.append(case.taps.valid.sum(axis=1))
-        maps += len(case.maps)
+        errors = {name: _Errors.of(case, prediction) for name, prediction in answers.items()}
+        seen = case.labels.scene_hash.startswith(trained_on)
+        rooms.append(_Scored(seen, len(case.maps), case.taps.valid.sum(axis=1), errors))
         if figures and len(shown) < FIGURE_CASES:
             shown.append((case, answers))
     if figures:
         from roomwave.evaluation.wiser.figures import save_figures
 
         save_figures(figures, shown)
-    tally = np.bincount(np.concatenate(counts), minlength=1)
+    unseen = [room for room in rooms if not room.trained_on]
     return {
         "labeller": dataset.store.read(dataset.names[0], ()).details["labeller"],
-        "rooms": len(dataset.names), "maps": maps, "links": int(tally.sum()),
-        **{name: errors[name].scores() | ({UNSEEN: unseen[name].scores()} if name in unseen else {}) for name in rows},
-        "constant_count": {"tap_count_accuracy": float(tally.max() / max(tally.sum(), 1)), "taps": int(tally.argmax())},
+        "part": dataset.part,
+        **_summary(rooms),
+        UNSEEN: _summary(unseen) if unseen else None,
     }
 
 
 def tables_text(result: Mapping[str, Any]) -> str:
-    rows = {}
-    for name, scores in result.items():
-        if isinstance(scores, dict):
-            rows |= {name: scores, f"{name}, rooms never trained on": scores.get(UNSEEN, {})}
-    lines = ["{rooms} rooms, {maps} maps and {links} links, labelled by {labeller}.".format_map(result)]
-    width = max(len(name) for name, scores in rows.items() if scores)
+    unseen = result[UNSEEN]
+    seen = result["rooms"] - (unseen["rooms"] if unseen else 0)
+    lines = [
+        "{rooms} rooms, {maps} maps and {links} links (part: {part}), labelled by {labeller}.".format_map(result),
+        f"The wiser weights were trained on {seen} of these rooms.",
+        *_tables(result),
+    ]
+    if unseen and seen:
+        lines += ["", f"On the other {unseen['rooms']} alone:", *_tables(unseen)]
+    return "\n".join(lines)
+
+
+def _tables(summary: Mapping[str, Any]) -> Iterator[str]:
+    rows = {name: scores for name, scores in summary.items() if isinstance(scores, dict)}
+    width = max(map(len, (*rows, *_COLUMNS)))
     for title, columns in _COLUMNS.items():
-        lines += ["", f"{title:<{width}}" + "".join(f"{heading:>16}" for heading in columns.values())]
+        yield f"\n{title:<{width}}" + "".join(f"{heading:>16}" for heading in columns.values())
         for name, scores in rows.items():
             if scores.keys() & columns:
                 cells = (f"{scores[key]:16.3f}" if key in scores else " " * 16 for key in columns)
-                lines.append(f"{name:<{width}}" + "".join(cells))
-    return "\n".join(lines)
+                yield f"{name:<{width}}" + "".join(cells)

@@ -31,6 +31,8 @@ class Regressor(nn.Module):
         super().__init__()
         for name, values in (("input_scale", examples.inputs), ("target_scale", examples.targets)):
             self.register_buffer(name, torch.tensor(np.stack([values.mean(0), values.std(0).clip(0.1)])).float())
+        # An input that never varies, as the height of a level grid, would meet untrained weights once it does.
+        self.input_scale[1, np.ptp(examples.inputs, axis=0) < 1e-6] = torch.inf
         hidden = pairwise((examples.inputs.shape[1], *widths))
         layers = [layer for sizes in hidden for layer in (nn.Linear(*sizes), nn.ReLU())]
         self.layers = nn.Sequential(*layers, nn.Linear(widths[-1], examples.targets.shape[1]))
@@ -45,15 +47,20 @@ class Regressor(nn.Module):
 
 
 def path_examples(links: Links, centre_m: np.ndarray) -> Examples:
-    """A row for each path: its points, types, lengths and turns. Its gain weighs more the more of its link it is."""
+    """A row for each path: its types, turns, lengths and places. Its gain weighs more the more of its link it is."""
     valid = links.valid
-    nodes_m, directions = links.nodes_m[valid], links.directions[valid]
+    nodes_m, directions, kinds = links.nodes_m[valid], links.directions[valid], links.kinds[valid][..., None]
+    changes = np.diff(directions, axis=1)
+    turns = np.linalg.norm(changes, axis=2)
     columns = [
-        nodes_m - centre_m,
-        links.kinds[valid][..., None] == KINDS[1:],
-        np.log(np.linalg.norm(np.diff(nodes_m, axis=1), axis=2) + 0.1),
+        kinds == KINDS[1:],
+        turns,
+        np.log(turns + 0.01),
+        np.abs(unit(changes)) * links.turns[valid][..., None],  # at a reflection, the face's normal
         np.abs(directions),
-        np.log(np.linalg.norm(np.diff(directions, axis=1), axis=2) + 0.01),
+        np.log(np.linalg.norm(np.diff(nodes_m, axis=1), axis=2) + 0.1),
+        # The plan tells which wall it is. Heights and the two ends would be learnt by heart from one level grid.
+        (nodes_m[:, 1:-1] - centre_m)[..., :2] * (kinds > 0),
     ]
     inputs = np.column_stack([column.reshape(len(nodes_m), -1) for column in columns])
     shares = links.power[valid] / links.power.sum(axis=1)[np.nonzero(valid)[0]]

@@ -7,7 +7,7 @@ import numpy as np
 from torch import Tensor, nn
 
 from roomwave.errors import InputError
-from roomwave.models.weights import CARD, Card, load_weights, read_card
+from roomwave.models.weights import CARD, Card, load_weights, read_card, weights_folder
 from roomwave.models.wiser.config import WiserConfig
 from roomwave.models.wiser.encoder import SceneEncoder, SceneMemory, TxMemory
 from roomwave.models.wiser.map_decoder import MapDecoder
@@ -15,7 +15,7 @@ from roomwave.models.wiser.room import Room
 from roomwave.models.wiser.tap_decoder import AnchoredTapDecoder, TapDecoder, TapOutput
 from roomwave.units import SPEED_OF_LIGHT_M_PER_S
 
-MODEL, SHIPPED_NAME = "wiser", "wiser"
+MODEL = "wiser"
 
 
 class Wiser(nn.Module):
@@ -38,6 +38,11 @@ class Wiser(nn.Module):
 
     def taps(self, memory: TxMemory, rx_m: np.ndarray) -> TapOutput:  # [rooms, tx, links, 3] -> one list of links
         return self.tap_decoder(memory, rx_m, SPEED_OF_LIGHT_M_PER_S / self.frequency_hz)
+
+
+def network_folder(given: str | Path | None) -> Path:
+    """The word "shipped" names the shipped weights, so that they can stand in a list beside a user's own."""
+    return weights_folder(None if given == "shipped" else given, MODEL)
 
 
 def load_network(folder: Path) -> tuple[Wiser, Card]:

@@ -133,7 +133,8 @@ def first_fault(error: ValidationError) -> str:
         return f"{place} is missing. Add it."
     if fault["type"] == "value_error":
         return f"{place}{': ' * bool(place)}{str(fault['msg']).removeprefix('Value error, ').rstrip('.')}."
-    return f"{place} is {fault['input']!r:.60}. {fault['msg'].replace('Input', 'It')}; lengths are in metres."
+    hint = "" if fault["type"] == "literal_error" else "; lengths are in metres"
+    return f"{place} is {fault['input']!r:.60}. {fault['msg'].replace('Input', 'It')}{hint}."
 
 
 def write_plan(plan: Plan, path: str | Path) -> None:

@@ -25,7 +25,16 @@ _GROUPS = (
 )
 READERS = {suffix: reader for group in _GROUPS for suffix, reader in group.items()}
 _XML_READERS = {"scene": "sionna_xml", "amf": "amf"}
-_EXPORT_AS = {".rvt": "IFC", ".dwg": "DXF", ".skp": "COLLADA", ".blend": "glTF", ".fbx": "glTF", ".e57": "PLY"}
+_WAYS_OUT = {
+    (".rvt", ".pln", ".nwd", ".ifcxml"): "Export it as IFC.",
+    (".dwg", ".dgn"): "Export it as DXF.",
+    (".skp",): "Export it as COLLADA.",
+    (".blend", ".fbx", ".3ds", ".3dm", ".max", ".step", ".stp", ".3mf", ".off"): "Export it as glTF or OBJ.",
+    (".e57", ".las", ".laz", ".xyz", ".pts"): "Export it as PLY.",
+    (".usdz", ".usd", ".usda", ".usdc"): "Export the scan as RoomPlan's JSON, as glTF or as OBJ.",
+    (".pgm",): "Name the YAML file that ROS saved with it.",
+    (".zip",): "Unzip it, and name the folder.",
+}
 
 
 def load_scene(
@@ -85,7 +94,7 @@ def _scene_in(folder: Path) -> Path:
 def _reader_name(file: Path) -> str:
     suffix = file.suffix.lower()
     if suffix not in READERS:
-        export = f"Export it as {_EXPORT_AS[suffix]}. " if suffix in _EXPORT_AS else ""
+        export = "".join(f"{way} " for suffixes, way in _WAYS_OUT.items() if suffix in suffixes)
         raise InputError(f"Cannot tell the format of {file} from its suffix. {export}We read {', '.join(READERS)}.")
     if READERS[suffix] != "xml":
         return READERS[suffix]

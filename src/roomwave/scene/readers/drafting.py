@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from roomwave.errors import InputError
 from roomwave.scene.frame import UNITS_M, metres_per_unit
-from roomwave.scene.labels import material_for
+from roomwave.scene.labels import beneath_finish, material_for
 from roomwave.scene.materials import MATERIALS
 from roomwave.scene.overrides import Overrides
 from roomwave.scene.plan import OwnMaterial, Plan, PlanStorey, Slab, Wall, build_scene
@@ -32,13 +32,14 @@ class Draft:
         if height_m is not None and not (isinstance(height_m, int | float) and 0.5 <= height_m <= 100):
             raise InputError(f"height_m is {height_m!r}. Give the walls' height in metres, from 0.5 to 100.")
         self.path, self.overrides, self.height_m, self.ceiling = path, overrides, height_m, ceiling
+        self.usual_height_m = DEFAULT_HEIGHT_M
         self.notes: list[str] = []
         self.materials: dict[str, OwnMaterial] = {}
         self._guesses: dict[str, dict[str, Any]] = {}
 
     def build(self, name: str, label: str, thickness_m: float = 0.0, area_m2: float = 0.0) -> dict[str, Any]:
         """The material and thickness of something called `name`, as keywords for a plan's entry."""
-        guess = material_for(name, self.overrides, label)
+        guess = beneath_finish(material_for(name, self.overrides, label), name, self.overrides, label, thickness_m)
         material = guess.material.name
         if MATERIALS.get(material) != guess.material:
             material += " (own)" * (material.lower() in MATERIALS)
@@ -50,7 +51,7 @@ class Draft:
         return {"material": material, "thickness_m": thickness_m}
 
     def wall(self, points_m: list, name: str = "wall", thickness_m: float = 0.0, **fields: Any) -> Wall:
-        area_m2 = shapely.linestrings(points_m).length * (self.height_m or DEFAULT_HEIGHT_M)
+        area_m2 = shapely.linestrings(points_m).length * (self.height_m or self.usual_height_m)
         build = self.build(name, fields.get("label", "wall"), thickness_m, area_m2)
         try:
             return Wall(points_m=points_m, **build, **fields)
@@ -79,7 +80,8 @@ class Draft:
             f"A plan has no floor or ceiling, so {'both were' if self.ceiling else 'a floor was'} added.",
         ]
         if storeys[-1].height_m is None:
-            notes.append(f"The walls' height is not given: it is taken as {DEFAULT_HEIGHT_M:g} m (option height_m).")
+            notes.append(f"The walls' height is not given: it is taken as {self.usual_height_m:g} m (option height_m).")
+            storeys[-1].height_m = self.usual_height_m
         return build_scene(self.plan(storeys), notes, guesses=list(self._guesses.values()), up="z", **source)
 
     def unit_m(self, strokes: Sequence[Stroke], given: str | float | None, stated: str | float | None) -> float:

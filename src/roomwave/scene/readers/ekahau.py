@@ -1,8 +1,13 @@
 """Ekahau projects: their walls with the losses that the planner gave them, and their access points."""
 
+import math
 from collections.abc import Iterator
+from itertools import permutations
 from pathlib import Path
 from typing import Any
+
+import numpy as np
+import shapely
 
 from roomwave.errors import InputError, unknown
 from roomwave.scene.labels import label_for
@@ -10,6 +15,7 @@ from roomwave.scene.losses import material_with_losses
 from roomwave.scene.materials import MATERIALS
 from roomwave.scene.overrides import Overrides
 from roomwave.scene.plan import Drawing, OwnMaterial, PlanStorey, Slab, Wall
+from roomwave.scene.plan.build import MAX_SPAN_M
 from roomwave.scene.plan.model import Point
 from roomwave.scene.plan.strokes import as_point
 from roomwave.scene.readers.drafting import Draft
@@ -20,6 +26,8 @@ from roomwave.scene.scene import Scene
 _BAND_GHZ = {"TWO": 2.45, "FIVE": 5.5, "SIX": 6.35}  # so that 5.925 GHz lies halfway between the last two
 _USUAL_REFLECTANCE = 1 / 9
 _USUAL_ANTENNA_HEIGHT_M = 2.4
+_AREA = "attenuation area"
+_LATTICE_M, _MAX_LATTICE_LINES = 2.0, 12
 
 type _Record = dict[str, Any]
 
@@ -46,8 +54,8 @@ def read(
         ]
         if len(floors) > 1:
             draft.notes.append("The floors are stacked with the lower left corners of their plans over each other.")
-        if count := len(archive.records("attenuationAreas")):
-            draft.notes.append(f"{count} attenuation areas are left out.")
+        if archive.records("attenuationAreas"):
+            draft.notes.append(f"Attenuation areas are lattices of sheets, labelled {_AREA!r}, that reflect nothing.")
         return draft.scene(storeys, access_points=access_points)
 
 
@@ -117,6 +125,7 @@ def _storey(draft: Draft, archive: Archive, plan: _Record, builds: dict[str, dic
         from roomwave.scene.readers.pictures import read_picture
 
         walls = traced_walls(draft, read_picture(draft.path, drawing.page), drawing.metres_per_pixel)
+    walls += _attenuation_walls(draft, archive, plan)
     level = plan["level"]
     storey = draft.storey(walls, name=plan.get("name"), drawing=drawing if plan.get("imageId") else None)
     storey.height_m = storey.height_m or level.get("height")
@@ -126,6 +135,42 @@ def _storey(draft: Draft, archive: Archive, plan: _Record, builds: dict[str, dic
     )
     storey.floor = Slab(material=build["material"], thickness_m=build["thickness_m"])
     return storey
+
+
+def _attenuation_walls(draft: Draft, archive: Archive, plan: _Record) -> list[Wall]:
+    """Two crossing sets of slabs, each filling half of an area: a ray at any heading has its whole length in them."""
+    kinds, walls = archive.by_id("attenuationAreaTypes"), []
+    builds: dict[tuple[str, float], dict[str, Any]] = {}
+    for area in archive.records("attenuationAreas"):
+        if area["floorPlanId"] != plan["id"] or len(area["area"]) < 3:
+            continue
+        key = area.get("attenuationAreaTypeId") or area["typeId"]
+        outline = shapely.Polygon([_position_m(plan, {"coord": corner}) for corner in area["area"]]).buffer(0)
+        if outline.length > 4 * MAX_SPAN_M:
+            raise InputError(f"An attenuation area of {draft.path} spans over {MAX_SPAN_M:,.0f} m. Check the scale.")
+        for line, step_m in _lattice(outline) if outline.area > 0.01 else ():
+            if (key, thickness_m := max(round(step_m / 2, 2), 0.01)) not in builds:
+                builds[key, thickness_m] = _build(draft, _without_echo(kinds[key], thickness_m), _AREA)
+            walls.append(Wall(points_m=list(line.coords), **builds[key, thickness_m]))
+    return walls
+
+
+def _without_echo(kind: _Record, thickness_m: float) -> _Record:
+    bands = [band | {"reflectionCoefficient": 0} for band in kind.get("propagationProperties") or ()]
+    own = {"name": f"{kind.get('name') or _AREA}, {thickness_m:g} m", "thickness": thickness_m}
+    return kind | own | {"propagationProperties": bands, "reflectionCoefficient": 0}
+
+
+def _lattice(outline: shapely.Geometry) -> Iterator[tuple[shapely.LineString, float]]:
+    """Evenly spaced lines across an area, along its length and its width, each with their spacing."""
+    corner_m, one_m, _, other_m = np.array(shapely.oriented_envelope(outline).exterior.coords[:4])
+    for along_m, across_m in permutations((one_m - corner_m, other_m - corner_m)):
+        width_m = float(np.linalg.norm(across_m))
+        count = min(math.ceil(width_m / _LATTICE_M), max(_MAX_LATTICE_LINES, math.ceil(width_m / 9)))
+        for start_m in corner_m + np.outer((np.arange(count) + 0.5) / count, across_m):
+            for line in shapely.get_parts(shapely.LineString([start_m, start_m + along_m]) & outline):
+                if line.length > 0.01:
+                    yield line, width_m / count
 
 
 def _access_points(archive: Archive, plan: _Record, floor_m: float) -> Iterator[dict[str, Any]]:

@@ -2,7 +2,7 @@
 
 import os
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,13 +11,16 @@ import numpy as np
 
 from roomwave.errors import InputError, require
 from roomwave.scene.assembly import scene_of_soup
-from roomwave.scene.labels import FITTINGS, STRUCTURE, label_for, names_substance
+from roomwave.scene.labels import FITTINGS, SHELL, STRUCTURE, label_for, material_for, names_substance
 from roomwave.scene.overrides import Overrides
 from roomwave.scene.readers.inputs import check_triangle_count, parsing, zipped_member
 from roomwave.scene.scene import Scene
 from roomwave.scene.soup import Group, Soup, placed
 
 _NOT_MATTER = ("IfcFeatureElement", "IfcVirtualElement", "IfcGeographicElement", "IfcReinforcingElement", "IfcFastener")
+_DETAILS = ("IfcFurnishingElement", "IfcRailing", "IfcDistributionElement")
+# Programs that know nothing of BIM export whole buildings as these, so their shapes must tell what they are.
+_ANYTHING = ("IfcBuildingElementProxy", "IfcBuildingElementPart", "IfcPlate")
 # The first class that fits counts. Any other element is judged by its names.
 _LABELS = {
     "IfcWall": "wall", "IfcSlab": "floor", "IfcRoof": "ceiling", "IfcDoor": "door", "IfcWindow": "window",
@@ -81,13 +84,26 @@ def _open(library: Any, path: Path) -> Any:
 
 
 def _shapes(library: Any, model: Any, elements: list[Any]) -> Iterator[Any]:
+    """CGAL meshes furniture and fittings ten times faster, but cuts no openings and rounds curved walls coarsely."""
+    quick = [e for e in elements if not e.HasOpenings and any(map(e.is_a, _DETAILS))]
+    done = set()
+    for shape in _meshed(library, model, quick, "hybrid-cgal-simple-opencascade"):
+        if len(shape.geometry.faces_buffer):
+            done.add(shape.id)
+            yield shape
+    yield from _meshed(library, model, [e for e in elements if e.id() not in done], "opencascade")
+
+
+def _meshed(library: Any, model: Any, elements: list[Any], kernel: str) -> Iterator[Any]:
     if not elements:
         return
     settings = library.geom.settings()
     settings.set("convert-back-units", True)
     settings.set("no-normals", True)
     settings.set("mesher-linear-deflection", 0.005)
-    yield from library.geom.iterator(settings, model, os.process_cpu_count() or 1, include=elements)
+    yield from library.geom.iterator(
+        settings, model, os.process_cpu_count() or 1, include=elements, geometry_library=kernel
+    )
 
 
 def _parts(
@@ -121,21 +137,47 @@ def _group(library: Any, element: Any, factor: float) -> Group:
     label = _label(element, tools) or (whole and _label(whole, tools))
     if label is None:
         label = label_for(element.Name or "")
-        label = "furniture" if label is None or (label in STRUCTURE and element.is_a("IfcFurnishingElement")) else label
+        if not any(map(element.is_a, _ANYTHING)):
+            is_furniture = label is None or (label in STRUCTURE and element.is_a("IfcFurnishingElement"))
+            label = "furniture" if is_furniture else label
     material = tools.get_material(element, should_skip_usage=True)
     owner = whole if whole and material is None and not element.is_a("IfcBuildingElementPart") else element
     material = tools.get_material(owner, should_skip_usage=True)
-    layers: tuple[tuple[str, float], ...] = ()
-    if material and material.is_a("IfcMaterialLayerSet"):
-        layers = tuple(
-            ((layer.Material and layer.Material.Name) or "air gap", layer.LayerThickness * factor)
-            for layer in material.MaterialLayers
-            if layer.LayerThickness > 0
-        )
+    layers = _layers(owner, material, tools, factor) if material else ()
     names = [each.Name or "" for each in tools.get_materials(owner) if each]
+    if material and material.is_a("IfcMaterialConstituentSet") and label in SHELL:
+        names = _core_first(material.MaterialConstituents or ())
     name = next(filter(names_substance, names), names[0] if names else "")
     # An element's own name says what it is, like "Glass door" or "Brick on block", unless a material does.
     return Group(name, element.Name or element.is_a(), element.id(), label, layers if len(layers) > 1 else ())
+
+
+def _layers(element: Any, material: Any, tools: Any, factor: float) -> tuple[tuple[str, float], ...]:
+    """Names and thicknesses. IFC4's Reference View lists layers as constituents, with their widths as quantities."""
+    if material.is_a("IfcMaterialLayerSet"):
+        widths = [(layer.Material, layer.LayerThickness) for layer in material.MaterialLayers]
+    elif material.is_a("IfcMaterialConstituentSet"):
+        quantities = {
+            name: value.get("properties", {}).get("Width")
+            for each in tools.get_psets(element, qtos_only=True).values()
+            for name, value in each.items()
+            if isinstance(value, dict)
+        }
+        widths = [(each.Material, quantities.get(each.Name)) for each in material.MaterialConstituents or ()]
+    else:
+        return ()
+    if any(width is None for _, width in widths):
+        return ()
+    return tuple(((own and own.Name) or "air gap", width * factor) for own, width in widths if width > 0)
+
+
+def _core_first(constituents: Sequence[Any]) -> list[str]:
+    """By their stated shares, or else with masonry before its facings."""
+
+    def rank(each: Any) -> tuple[float, bool]:
+        return -(each.Fraction or 0), material_for(each.Material.Name or "").material.name not in ("concrete", "brick")
+
+    return [each.Material.Name or "" for each in sorted(constituents, key=rank)]
 
 
 def _label(element: Any, tools: Any) -> str | None:

@@ -32,6 +32,7 @@ def read_fields(fields: dict[str, Any], draft: Draft) -> Scene:
     if system not in ("reference_image", "cartesian_meters"):
         raise InputError(f"{draft.path} is in {system} coordinates. Save it in reference_image or cartesian_meters.")
     y_up = 1j if system == "cartesian_meters" else -1j
+    draft.usual_height_m = WALL_HEIGHT_M
     with parsing(draft.path, "an Open-RMF building"):
         levels = dict(sorted(fields["levels"].items(), key=lambda entry: float(entry[1].get("elevation", 0))))
         reference = levels.get(fields.get("reference_level_name")) or next(iter(levels.values()))
@@ -41,9 +42,6 @@ def read_fields(fields: dict[str, Any], draft: Draft) -> Scene:
             if frame is None:
                 raise InputError(f"Level {name} of {draft.path} has no scale. Add a measurement in the traffic editor.")
             storeys.append(_storey(draft, str(name), level, frame, y_up))
-        if storeys[-1].height_m is None:
-            storeys[-1].height_m = WALL_HEIGHT_M
-            draft.notes.append(f"The walls' height is not given: it is taken as {WALL_HEIGHT_M:g} m (option height_m).")
         if count := sum(len(level.get("models") or ()) for level in levels.values()) + len(fields.get("lifts") or ()):
             draft.notes.append(f"{count} models and lifts are left out, since the file does not give their shapes.")
         return draft.scene(storeys)

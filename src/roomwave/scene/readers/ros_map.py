@@ -25,14 +25,14 @@ class _Settings(BaseModel, allow_inf_nan=False):
     negate: bool = False
     occupied_thresh: float = 0.65
     free_thresh: float = 0.196
-    mode: Literal["trinary", "scale", "raw"] = "trinary"
+    mode: Literal["trinary", "scale", "raw"]
 
 
 def read_fields(fields: dict[str, Any], draft: Draft) -> Scene:
     from roomwave.scene.tracing.occupancy import trace_occupancy
 
     try:
-        settings = _Settings.model_validate(fields)
+        settings = _Settings.model_validate(fields | {"mode": str(fields.get("mode") or "trinary").lower()})
     except ValidationError as error:
         raise InputError(f"{draft.path}: {first_fault(error)}") from None
     image = input_file(draft.path.parent / settings.image)

@@ -16,6 +16,7 @@ from roomwave.scene.scene import DEFAULT_THICKNESS_M, Part, Scene
 from roomwave.scene.shapes import box, level
 
 MAX_INCLUDE_DEPTH = 15
+_NOTE = "Read as Sionna reads it: every face is a whole slab, so a two-faced wall counts twice, and nothing is added."
 _BLENDER_ID = re.compile(r"(?:mat-)?itu[_-](.+?)(?:\.\d+)?")
 _PRIMITIVES = {"rectangle": level(-1, -1, 1, 1, 0), "cube": box((-1, -1, -1), (1, 1, 1))}
 
@@ -31,7 +32,7 @@ def read(path: Path) -> Scene:
         raise InputError(
             f"{path.name} holds no <shape>, so there is nothing to trace. Export the scene with its meshes."
         )
-    return Scene.from_parts(parts, source={"units": "m", "up": "z"})
+    return Scene.from_parts(parts, notes=(_NOTE,), source={"units": "m", "up": "z"})
 
 
 def _top_level(path: Path, defaults: dict[str, str], depth: int) -> Iterator[Element]:

@@ -49,7 +49,7 @@ def scene_of_cloud(
         raise InputError(f"{path} has no faces, and its {count} points make no surfaces. Export a mesh or a full scan.")
     points = points[np.abs(points).max(axis=1) < 10 * size]
     rough = Samples(points[:: len(points) // 300_000 + 1] / size, 1 / 150)
-    frame = decide_frame(Soup.of([(_discs(rough, _dense(rough)) * size, Group(), None)]), path.name, units, up)
+    frame = decide_frame(Soup.of([(_discs(rough, _dense(rough)) * size, Group(), None)]), origin, path.name, units, up)
     check_span(path, size * frame.metres_per_unit)
     points_m = frame.applied(points)
 
@@ -62,7 +62,10 @@ def scene_of_cloud(
     if len(points_m) < _MIN_POINTS:
         raise InputError(f"The points of {path} are too scattered to make surfaces. Export a mesh or a denser scan.")
     samples = Samples(points_m)
-    discs = Soup.of([(_discs(samples, slice(None)), Group(), None)])
+    # A floor with holes between its samples would not count as one.
+    discs = Soup.of(
+        [(_discs(samples, slice(None), np.where(np.abs(samples.normals[:, 2]) > 0.95, 2, 1)), Group(), None)]
+    )
     storeys = storeys_of(discs.triangles, discs.normals, discs.areas)
     surfaces = flat_surfaces(samples, storeys, 0.6)
     walls = [surface for surface in surfaces if surface.label == "wall"]
@@ -88,7 +91,7 @@ def _fitted_height_m(samples: Samples, surfaces: Sequence[Surface], z_m: float) 
     for surface in surfaces:
         if (
             surface.axes[2, 2] > 0.99
-            and abs((own_m := float(np.median(samples.points_m[surface.samples, 2]))) - z_m) < 0.12
+            and abs((own_m := float(np.median(samples.points_m[surface.samples, 2]))) - z_m) < 0.3
         ):
             return own_m
     return z_m
@@ -109,11 +112,13 @@ def _main_body(samples: Samples) -> np.ndarray:  # [samples], bool
     return keep
 
 
-def _discs(samples: Samples, which: np.ndarray | slice) -> np.ndarray:  # [samples, 3, 3]
+def _discs(
+    samples: Samples, which: np.ndarray | slice, growth: np.ndarray | float = 1
+) -> np.ndarray:  # [samples, 3, 3]
     """A triangle for each sample, large enough that together they leave few holes."""
     corners = np.array([[0, 1], [-0.866, -0.5], [0.866, -0.5]]) * 1.3
     across = np.einsum("ci,sij->scj", corners, axes_for(samples.normals[which])[:, :2])
-    return samples.points_m[which, None] + across * np.sqrt(samples.areas_m2[which])[:, None, None]
+    return samples.points_m[which, None] + across * (growth * np.sqrt(samples.areas_m2[which]))[:, None, None]
 
 
 def _wall_panels(samples: Samples, wall: Surface, storeys: Sequence[Storey]) -> list[Panel]:

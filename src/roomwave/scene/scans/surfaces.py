@@ -13,7 +13,7 @@ from roomwave.scene.storeys import Storey
 
 FINEST_M = 0.05
 MAX_SAMPLES = 300_000
-FLAT_M = 0.035  # how far a sample may lie from its plane
+FLAT_M = 0.035  # how far a sample may lie from its plane, unless the scan is noisier
 _MIN_AGREEMENT = 0.88  # the cosine between a sample's normal and its plane's
 _MIN_AREA_M2 = 0.3
 _NEIGHBOURS = 14
@@ -36,7 +36,9 @@ class Samples:
         self.areas_m2 = np.pi * self.reach_m**2 / count
         around_m = self.points_m[self.neighbours]
         around_m -= around_m.mean(axis=1, keepdims=True)
-        self.normals = np.linalg.eigh(around_m.swapaxes(1, 2) @ around_m)[1][:, :, 0]
+        spreads, directions = np.linalg.eigh(around_m.swapaxes(1, 2) @ around_m)
+        self.normals = directions[:, :, 0]
+        self.flat_m = float(np.clip(4 * np.sqrt(max(np.median(spreads[:, 0]), 0) / count), FLAT_M, 3 * FLAT_M))
 
     def __len__(self) -> int:
         return len(self.points_m)
@@ -75,13 +77,13 @@ def planes(samples: Samples) -> list[tuple[np.ndarray, float, np.ndarray]]:
     while len(free) > least and misses < 6:
         tries, jury = rng.integers(len(free), size=_TRIES), rng.integers(len(free), size=_JURY)
         offsets_m = np.einsum("ij,ij->i", normals[tries], points_m[tries])
-        votes = _on_plane(points_m[jury], normals[jury], normals[tries].T, offsets_m).sum(axis=0)
+        votes = _on_plane(points_m[jury], normals[jury], normals[tries].T, offsets_m, samples.flat_m).sum(axis=0)
         best = votes.argmax()
         normal, offset_m = normals[tries[best]], offsets_m[best]
         # Fitting starts near the seed, so that a plane cannot tilt to take in two walls that are not in line.
         distances_m = np.abs(points_m - points_m[tries[best]]) @ np.ones(3)
         for reach_m in (1.0, 3.0, np.inf, np.inf):
-            on = _on_plane(points_m, normals, normal, offset_m) & (distances_m < reach_m)
+            on = _on_plane(points_m, normals, normal, offset_m, samples.flat_m) & (distances_m < reach_m)
             if on.sum() > 5:
                 middle_m = points_m[on].mean(axis=0)
                 spread, directions = np.linalg.eigh(np.cov(points_m[on].T))
@@ -91,7 +93,7 @@ def planes(samples: Samples) -> list[tuple[np.ndarray, float, np.ndarray]]:
         if not misses:
             found.append((normal, float(offset_m), free[on]))
             # Its fringe goes too, or it would be found again as a second wall.
-            on |= _on_plane(points_m, normals, normal, offset_m, 1.6 * FLAT_M) & _beside(samples, free, on)
+            on |= _on_plane(points_m, normals, normal, offset_m, 1.6 * samples.flat_m) & _beside(samples, free, on)
             free, points_m, normals = free[~on], points_m[~on], normals[~on]
     return found
 
@@ -103,7 +105,7 @@ def _beside(samples: Samples, free: np.ndarray, on: np.ndarray) -> np.ndarray:
 
 
 def _on_plane(
-    points_m: np.ndarray, normals: np.ndarray, normal: np.ndarray, offset_m: np.ndarray, within_m: float = FLAT_M
+    points_m: np.ndarray, normals: np.ndarray, normal: np.ndarray, offset_m: np.ndarray, within_m: float
 ) -> np.ndarray:
     return (np.abs(points_m @ normal - offset_m) < within_m) & (np.abs(normals @ normal) > _MIN_AGREEMENT)
 

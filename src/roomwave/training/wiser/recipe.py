@@ -9,7 +9,7 @@ from roomwave.training.loop import Phase, Schedule
 SCHEMES = ("alternating", "joint", "maps", "taps")
 MAPS, TAPS, JOINT = "maps", "taps", "joint"
 _FROZEN = {MAPS: ("tap_decoder",), TAPS: ("map_decoder",), JOINT: ()}
-_WARM_START_SHARE, _JOINT_SHARE, _PHASE_STEPS = 0.2, 0.01, {MAPS: 5, TAPS: 25}
+_WARM_START_SHARE, _JOINT_SHARE, _PHASE_STEPS = 0.2, 0.01, {MAPS: 10, TAPS: 20}
 
 
 class Sizes(NamedTuple):
@@ -57,7 +57,7 @@ class Recipe:
         if self.scheme != "alternating":
             return [(self.scheme, self.steps)]
         start = 0 if warm else int(_WARM_START_SHARE * self.steps)
-        phases = [(MAPS, start // 4), (TAPS, start - start // 4), (JOINT, max(1, int(_JOINT_SHARE * self.steps)))]
+        phases = [(MAPS, start // 3), (TAPS, start - start // 3), (JOINT, max(1, int(_JOINT_SHARE * self.steps)))]
         left = self.steps - sum(steps for _, steps in phases)
         # A short run has short phases, so that both decoders have their turns.
         scale = min(1, left / sum(_PHASE_STEPS.values()) / 2)

@@ -12,17 +12,16 @@ from torch import Tensor
 from roomwave.data.wiser.dataset import Split, WiserDataset
 from roomwave.errors import InputError
 from roomwave.evaluation.wiser.metrics import map_scores, tap_errors, tap_scores
-from roomwave.models.weights import Card, save_weights, weights_folder
+from roomwave.models.weights import Card, save_weights
 from roomwave.models.wiser.config import configured
 from roomwave.models.wiser.losses import TrueTaps, map_loss, tap_loss
-from roomwave.models.wiser.network import MODEL, SHIPPED_NAME, Wiser, load_network
+from roomwave.models.wiser.network import MODEL, Wiser, load_network, network_folder
 from roomwave.training.hardware import Hardware
 from roomwave.training.loop import Step, Watch, train
 from roomwave.training.wiser.batches import Batches
 from roomwave.training.wiser.recipe import MAPS, SIZES, TAPS, Recipe
 
 HASH_DIGITS = 10  # of each scene's, in the card
-SHIPPED = "shipped"
 _VALIDATION_BATCHES = 24
 
 
@@ -115,7 +114,7 @@ def _network(recipe: Recipe, weights: Sequence[str | Path], frequency_hz: float)
     """A new network, or one of trained parts: of two, the first gives the encoder, and each its own decoder."""
     if len(weights) > 2:
         raise InputError(f"There are {len(weights)} folders of weights. Give one, or one of maps and one of taps.")
-    folders = [weights_folder(None if given == SHIPPED else given, SHIPPED_NAME) for given in weights]
+    folders = list(map(network_folder, weights))
     loaded = list(map(load_network, folders))
     preset = recipe.preset or (loaded[0][1].preset if loaded else "compact")
     config = configured(preset, recipe.without)

@@ -6,12 +6,12 @@ import typer
 from roomwave.cli.common import Json, Threads, finish, progress
 from roomwave.errors import InputError, require
 
-_WEIGHTS = "A folder from `roomwave train wiser`. Repeat it to compare ablations or training schemes."
+_WEIGHTS = "A folder from `roomwave train wiser`, or 'shipped'. Repeat it to compare ablations or training schemes."
 
 
 def command(
     dataset: Annotated[Path | None, typer.Argument(help="A dataset; the ten frozen test rooms by default.")] = None,
-    weights: Annotated[list[Path] | None, typer.Option(help=_WEIGHTS)] = None,
+    weights: Annotated[list[str] | None, typer.Option(help=_WEIGHTS)] = None,
     predictions: Annotated[Path | None, typer.Option(help="An .npz of your own model's maps, taps or both.")] = None,
     baselines: Annotated[
         bool, typer.Option("--baselines", help="Fit the five learned baselines to each room.")
@@ -27,7 +27,7 @@ def command(
 ) -> None:
     """Score WiSER, hybrid, baselines and your own predictions with the paper's metrics.
 
-    Without --hold-out and --share, a DATASET is split as the first --weights were trained.
+    Without --hold-out and --share, --part splits a DATASET as the first --weights were trained.
     """
     require("torch", "learn")
     from dataclasses import replace
@@ -35,12 +35,13 @@ def command(
     from roomwave.data.wiser.dataset import Split, WiserDataset
     from roomwave.evaluation.wiser.baselines import Baselines
     from roomwave.evaluation.wiser.tables import TEST_ROOMS, evaluate, tables_text
-    from roomwave.models.weights import read_card, weights_folder
+    from roomwave.models.weights import read_card
+    from roomwave.models.wiser.network import MODEL, network_folder
 
     if figures is not None and figures.is_file():
         raise InputError(f"--figures is the file {figures}. Give a folder.")
     given = {name: value for name, value in (("hold_out", hold_out), ("share", share)) if value is not None}
-    trained = read_card(weights_folder(weights[0], "wiser"), "wiser").data.get("split", {}) if weights else {}
+    trained = read_card(network_folder(weights[0]), MODEL).data.get("split", {}) if weights else {}
     chosen = WiserDataset(
         dataset or TEST_ROOMS, part or ("test" if given else "all"), replace(Split(**trained), **given)
     )

@@ -10,23 +10,25 @@ from contextlib import contextmanager
 from functools import cache
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numba
 from numba.core import event
 
 # Infinities, NaN and the order of sums keep their meaning.
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "arcp", "nsz"}}
+_UNCOUNTED: dict[str, Any] = _OPTIONS | {"_nrt": False}
+_INNER: dict[str, Any] = _UNCOUNTED | {"no_cpython_wrapper": True}
 
 
 def inlined[F: Callable[..., Any]](function: F) -> F:
     """A small piece of a kernel. It cannot allocate arrays."""
-    return numba.njit(forceinline=True, no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function)
+    return cast(F, numba.njit(forceinline=True, **_INNER)(function))
 
 
 def outlined[F: Callable[..., Any]](function: F) -> F:
     """A large piece that a kernel calls from several places, where copies would only lengthen compilation."""
-    return numba.njit(no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function)
+    return cast(F, numba.njit(**_INNER)(function))
 
 
 def kernel[F: Callable[..., Any]](function: F) -> F:
@@ -34,12 +36,12 @@ def kernel[F: Callable[..., Any]](function: F) -> F:
 
     It cannot allocate or return arrays: counting their references would cost more than casting a ray.
     """
-    return numba.njit(cache=True, _nrt=False, **_OPTIONS)(_stamped(function))
+    return cast(F, numba.njit(cache=True, **_UNCOUNTED)(_stamped(function)))
 
 
 def allocating_kernel[F: Callable[..., Any]](function: F) -> F:
     """A kernel that may create and return arrays."""
-    return numba.njit(cache=True, **_OPTIONS)(_stamped(function))
+    return cast(F, numba.njit(cache=True, **_OPTIONS)(_stamped(function)))
 
 
 def _stamped(function: Any) -> Any:

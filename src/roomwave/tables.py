@@ -243,7 +243,7 @@ def _header_and_body(rows: list[_Row], known: set[str]) -> tuple[list[str], list
     header = [top[start - 1][0].lstrip("# "), *top[start - 1][1:]]
     below = [cell.strip("()[]").lower() for cell in top[start]] if start < len(top) else []
     if below and all(cell in _UNITS or cell in ("", "-") for cell in below):
-        header = list(map(_with_unit, header, below + [""] * len(header)))
+        header = list(map(_with_unit, header, below + [""] * len(header), strict=False))
         start += 1
     return header, rows[start:]
 

@@ -68,7 +68,7 @@ def test_a_frozen_module_stays_and_validation_runs():
 
 def test_two_processes_average_their_gradients():
     def both_batches(model, step):
-        rngs = [np.random.default_rng([0, step.index, rank]) for rank in (0, 1)]
+        rngs = [np.random.default_rng([0, step.number, rank]) for rank in (0, 1)]
         return sum(line_loss(model, step._replace(rng=rng))["loss"] for rng in rngs if rng.integers(2**62)) / 2
 
     schedule, models = Schedule(phases=PHASES, learning_rate=0.01), [network(), network()]

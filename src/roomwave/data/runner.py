@@ -65,7 +65,8 @@ def _on_cluster(
     """Results come back to this process, which alone writes: workers need no shared disk for them."""
     distributed = require("distributed", "learn")
     with _client(workers, scheduler) as client:
-        waiting, names, running = iter(jobs), {}, distributed.as_completed(loop=client.loop)
+        names: dict[Any, str] = {}  # of the futures
+        waiting, running = iter(jobs), distributed.as_completed(loop=client.loop)
         while True:
             # A few tasks a worker keep it busy, and keep finished shards from piling up in memory.
             room = 2 * max(workers, sum(client.nthreads().values()), 1) - len(names)

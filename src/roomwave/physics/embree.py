@@ -112,4 +112,4 @@ def _intersect(typing: Any, handle: Any, origin: Any, direction: Any, reach: Any
 @inlined
 def cast(handle: tuple[int, int], origin_m: Vector, direction: Vector, reach_m: float) -> tuple[float, int]:
     """The distance to the first triangle and its index, or `reach_m` and -1."""
-    return _intersect(handle, origin_m, direction, reach_m)
+    return _intersect(handle, origin_m, direction, reach_m)  # type: ignore[call-arg]  # numba adds the first

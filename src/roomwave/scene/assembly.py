@@ -127,7 +127,8 @@ def _parts(sheets: Sheets, groups: Sequence[Group], materials: Overrides) -> tup
     labels = {label: index for index, label in enumerate(sorted(set(sheets.labels)))}
     label_ids = np.fromiter(map(labels.__getitem__, sheets.labels), np.int64, len(sheets.labels))
     areas_m2 = normals_and_areas(sheets.triangles_m)[1]
-    parts, totals = [], {}
+    parts = []
+    totals: dict[tuple[str, Guess], np.ndarray] = {}
     for _, faces in members(sheets.group_ids * len(labels) + label_ids, np.arange(len(label_ids))):
         group, label = groups[sheets.group_ids[faces[0]]], sheets.labels[faces[0]]
         measured_m = sheets.thickness_m[faces]

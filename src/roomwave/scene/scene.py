@@ -70,7 +70,7 @@ class Scene:
                     np.full(count, labels.setdefault(part.label, len(labels)), np.int32),
                     np.full((count, 3), part.colour, np.uint8),
                 ))  # fmt: skip
-        arrays = dict(zip(PER_FACE, map(np.concatenate, zip(*columns, strict=True)), strict=True))
+        arrays: dict[str, Any] = dict(zip(PER_FACE, map(np.concatenate, zip(*columns, strict=True)), strict=True))
         return cls(materials=tuple(materials), labels=tuple(labels), **arrays, **details)
 
     def parts(self) -> Iterator[Part]:

@@ -67,7 +67,7 @@ class Survey:
         return np.where(np.diff(self.lines, append=-1) == 0, np.roll(self.z, -1), np.inf)
 
     def wall_length(self, z: float) -> float:
-        return float(self.lengths[max(np.searchsorted(self.steps, z, "right") - 1, 0)])
+        return float(self.lengths[max(int(np.searchsorted(self.steps, z, "right")) - 1, 0)])
 
     def wall_foot(self) -> float:
         """The lowest height with a good part of the walls."""

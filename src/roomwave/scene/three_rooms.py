@@ -18,7 +18,7 @@ def three_rooms(seed: int = 0) -> Scene:
     random = np.random.default_rng(seed)
     length_m, width_m, _ = SIZE_M
     first_m, second_m, across_m = random.uniform((2.8, 6.2, 2.0), (4.4, 7.4, 3.0)).round(2)
-    second = ((second_m, 0), (second_m, width_m)) if seed % 2 else ((first_m, across_m), (length_m, across_m))
+    start_m, end_m = ((second_m, 0), (second_m, width_m)) if seed % 2 else ((first_m, across_m), (length_m, across_m))
     # A doorway keeps to one half of its wall, clear of the T.
     shares = random.uniform(0.17, 0.27, 2)
     shares = np.where(random.random(2) < 0.5, shares, 1 - shares)
@@ -28,7 +28,7 @@ def three_rooms(seed: int = 0) -> Scene:
         Part(hull_m[2:4], "concrete", FLOOR_M, "ceiling"),
         Part(hull_m[4:], "brick", WALL_M, "wall"),
         Part(_partition((first_m, 0), (first_m, width_m), shares[0]), "brick", WALL_M, "wall"),
-        Part(_partition(*second, shares[1]), "brick", WALL_M, "wall"),
+        Part(_partition(start_m, end_m, shares[1]), "brick", WALL_M, "wall"),
     ])  # fmt: skip
 
 

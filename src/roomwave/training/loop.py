@@ -52,7 +52,7 @@ class Schedule:
 
 
 class Step(NamedTuple):
-    index: int
+    number: int
     phase: str
     rng: np.random.Generator  # follows from the seed, the index and the process: draw the batch from it alone
     device: torch.device

@@ -18,7 +18,7 @@ from roomwave.scene.scene import Scene
 
 KIND = "sandwich"
 # Most of a Sionna call's time is a fixed cost, which its receivers share.
-ENGINE_OPTIONS: dict[str, dict[str, int]] = {"hybrid": {}, "sionna": {"ray_count": 100_000, "links_per_call": 24}}
+ENGINE_OPTIONS: dict[str, dict[str, Any]] = {"hybrid": {}, "sionna": {"ray_count": 100_000, "links_per_call": 24}}
 
 
 class Dataset(Protocol):

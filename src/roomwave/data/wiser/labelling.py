@@ -33,7 +33,8 @@ def label_scene(scene: Scene, settings: Settings, threads: int | None = None) ->
     predictor = Predictor(scene, settings.frequency_hz, LABELLERS[settings.labeller], threads=threads)
     low_m, high_m = scene.bounds_m[:, :2]
     cell_m = float((high_m - low_m).max()) / settings.map_cells
-    grids = [[Grid(*low_m, z_m, cell_m, settings.map_cells, settings.map_cells) for z_m in row] for row in map_z_m]
+    (x0_m, y0_m), side = low_m, settings.map_cells
+    grids = [[Grid(x0_m, y0_m, z_m, cell_m, side, side) for z_m in row] for row in map_z_m]
     trace = _map_tracer(predictor, settings.map_quality)
     gain_db = np.array([[trace(tx, grid) for grid in row] for tx, row in zip(tx_m, grids, strict=True)], np.float32)
     indoors = indoor_mask(scene, [[grid.centres_m() for grid in row] for row in grids])

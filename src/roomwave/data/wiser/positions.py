@@ -26,7 +26,7 @@ class OpenAir:
         """`heights_m` is given some points' numbers and their x and y. It gives each a z, or NaN to refuse it."""
         points_m, wanted = np.empty((count, 3)), np.arange(count)
         for _ in range(_TRIES):
-            plan_m = self.rng.uniform(*self.scene.bounds_m[:, :2], (len(wanted), 2))
+            plan_m = self.rng.uniform(self.scene.bounds_m[0, :2], self.scene.bounds_m[1, :2], (len(wanted), 2))
             # Whole millimetres, so that a file of predictions can name them exactly.
             points_m[wanted] = np.column_stack([plan_m, heights_m(wanted, plan_m)]).round(3)
             if not len(wanted := wanted[~self._is_open(points_m[wanted])]):

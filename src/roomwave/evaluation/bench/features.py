@@ -33,7 +33,8 @@ class Feature(NamedTuple):
 
 
 def rows() -> Iterator[dict[str, Any]]:
-    for size, features in [*((size, partial(_in_building, site(size))) for size in SIZES), ("room", _learned)]:
+    inputs: dict[str, Callable[[Path], Iterator[Feature]]] = {size: partial(_in_building, site(size)) for size in SIZES}
+    for size, features in (inputs | {"room": _learned}).items():
         with tempfile.TemporaryDirectory() as folder:
             for name, python, command, sionna_s in features(Path(folder)):
                 yield {
@@ -115,7 +116,7 @@ def _learned(folder: Path) -> Iterator[Feature]:
     if not installed("torch"):
         return
     room = site_in(generate_room(5_000_000))
-    wiser, one = Predictor(room.scene, 3.5e9, "wiser"), f"{_written(room, folder, 'room')} -f 3.5GHz --engine wiser"
+    wiser, one = Predictor(room.scene, 5.5e9, "wiser"), f"{_written(room, folder, 'room')} -f 5.5GHz --engine wiser"
     yield Feature("wiser map", partial(wiser.radio_map, room.tx_m[0]), f"map {one} -o map.npz")
     taps = partial(wiser.taps, room.tx_m[0], room.rx_m[:_LINKS])
     yield Feature("wiser taps of 1,000 links", taps, f"paths {one} --rx room.csv --taps taps.npz")

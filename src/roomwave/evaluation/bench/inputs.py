@@ -38,7 +38,7 @@ def site(size: str) -> Site:
 
 def site_in(scene: Scene) -> Site:
     storey = scene.storeys[0]
-    points_m = np.random.default_rng(0).uniform(*scene.bounds_m, (60_000, 3))
+    points_m = np.random.default_rng(0).uniform(scene.bounds_m[0], scene.bounds_m[1], (60_000, 3))
     points_m[:, 2] = storey.floor_m + 1.2
     points_m = points_m[indoor_mask(scene, points_m)]
     under_ceiling_m = (0, 0, min(storey.ceiling_m - storey.floor_m - 0.15, 2.6) - 1.2)

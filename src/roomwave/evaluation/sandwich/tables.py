@@ -69,7 +69,8 @@ def evaluate(
     policies = {name: Policy.load(folder, scene) for name, folder in folders.items()}
     train, tests = sampled(dataset.links("train"), None), [sampled(dataset.links(s), max_links) for s in TEST_SPLITS]
 
-    regressors, settings = {}, {}
+    regressors: dict[str, estimator.Regressor] = {}
+    settings = {}
     tasks = {
         "estimator": estimator.path_examples,
         "mlp": estimator.link_examples,
@@ -146,7 +147,9 @@ def links_per_second(dataset: Dataset, weights: Path, engines: list[str], thread
     for engine in engines:
         predictor = _predictor(dataset, weights, threads, engine)
         count, options = (32, ENGINE_OPTIONS[engine]) if engine == "sionna" else (256, {})
-        trace = partial(predictor.paths, links.tx_m[0], max_reflections=links.depth, max_depth=links.depth, **options)
+        trace: Callable[..., Any] = partial(
+            predictor.paths, links.tx_m[0], max_reflections=links.depth, max_depth=links.depth, **options
+        )
         trace(rx_m[:1])
         started = time.perf_counter()
         rates[engine] = len(trace(rx_m[:count])) / (time.perf_counter() - started)

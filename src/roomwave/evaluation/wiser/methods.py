@@ -64,7 +64,8 @@ def from_file(path: Path, dataset: WiserDataset) -> Method:
     shapes = {case.labels.name: (case.map_valid.shape, case.labels.links.sum()) for case in cases_of(dataset)}
     map_ends, link_ends = np.cumsum([(maps[0], links) for maps, links in shapes.values()], axis=0).T
     arrays, side = _arrays(path), dataset.settings.map_cells
-    maps, taps = [None] * len(shapes), [None] * len(shapes)
+    maps: Sequence[np.ndarray | None] = [None] * len(shapes)
+    taps: Sequence[Taps | None] = [None] * len(shapes)
     if "map_gain_db" in arrays:
         maps = np.split(_rows(path, arrays, "map_gain_db", map_ends[-1], (side, side)), map_ends[:-1])
     if any(key.startswith("tap_") for key in arrays):

@@ -36,7 +36,7 @@ class TapErrors(NamedTuple):
 
     gain_db: np.ndarray  # summed over the link's true taps
     delay_ns: np.ndarray
-    count: np.ndarray  # of true taps
+    counts: np.ndarray  # of true taps
     count_is_right: np.ndarray
 
 
@@ -51,7 +51,7 @@ def tap_errors(predicted: Taps, true: Taps) -> TapErrors:  # each [links, slots]
 
 def tap_scores(parts: list[TapErrors]) -> dict[str, float]:
     errors = TapErrors(*map(np.concatenate, zip(*parts, strict=True)))
-    taps = max(errors.count.sum(), 1)
+    taps = max(errors.counts.sum(), 1)
     return {
         "tap_gain_mae_db": float(errors.gain_db.sum() / taps),
         "tap_delay_mae_ns": float(errors.delay_ns.sum() / taps),

@@ -64,7 +64,7 @@ def _summary(rooms: Sequence[_Scored]) -> dict[str, Any]:
         maps_db = [error_db for room in rooms if (error_db := room.errors[name].map_db) is not None]
         taps = [errors for room in rooms if (errors := room.errors[name].taps) is not None]
         summary[name] = (map_scores(np.concatenate(maps_db)) if maps_db else {}) | (tap_scores(taps) if taps else {})
-    constant = {"tap_count_accuracy": float(tally.max() / max(tally.sum(), 1)), "taps": int(tally.argmax())}
+    constant = {"tap_count_accuracy": int(tally.max()) / max(int(tally.sum()), 1), "taps": int(tally.argmax())}
     return summary | {"constant_count": constant}
 
 
@@ -83,7 +83,7 @@ def evaluate(
     dataset = frozen_rooms() if dataset is None else dataset
     rows: dict[str, Method] = {"predictions": methods.from_file(predictions, dataset)} if predictions else {}
     trained_on: tuple[str, ...] = ()
-    for given in weights or [None]:
+    for given in weights or ["shipped"]:
         name, folder = f"wiser:{given}" if len(weights) > 1 else "wiser", network_folder(given)
         data = read_card(folder, MODEL).data
         options = {"weights": folder, "device": device, "threads": threads}

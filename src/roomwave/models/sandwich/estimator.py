@@ -32,7 +32,7 @@ class Regressor(nn.Module):
         for name, values in (("input_scale", examples.inputs), ("target_scale", examples.targets)):
             self.register_buffer(name, torch.tensor(np.stack([values.mean(0), values.std(0).clip(0.1)])).float())
         # An input that never varies, as the height of a level grid, would meet untrained weights once it does.
-        self.input_scale[1, np.ptp(examples.inputs, axis=0) < 1e-6] = torch.inf
+        self.input_scale[1, torch.from_numpy(np.ptp(examples.inputs, axis=0) < 1e-6)] = torch.inf
         hidden = pairwise((examples.inputs.shape[1], *widths))
         layers = [layer for sizes in hidden for layer in (nn.Linear(*sizes), nn.ReLU())]
         self.layers = nn.Sequential(*layers, nn.Linear(widths[-1], examples.targets.shape[1]))

@@ -57,7 +57,7 @@ def set_loss(slots: Slots, true: TrueTaps, offered: Tensor | None = None) -> Ten
 
 def tap_loss(output: TapOutput, true: TrueTaps) -> Tensor:
     """The set loss, and for the anchored decoder those of its count and of its anchors."""
-    count, anchors = output.count, output.anchors
+    count, anchors = output.counts, output.anchors
     if count is None or anchors is None:
         return set_loss(output.slots, true)
     slots = torch.arange(count.shape[1] - 1, device=count.device)

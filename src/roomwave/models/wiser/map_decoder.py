@@ -23,7 +23,8 @@ class MapDecoder(nn.Module):
     def __init__(self, config: WiserConfig) -> None:
         super().__init__()
         self.config, width = config, config.width
-        self.query = nn.Sequential(mlp(10 * (1 + 2 * config.query_bands), width, width), nn.LayerNorm(width))
+        norm = nn.LayerNorm(width)
+        self.query = nn.Sequential(mlp(10 * (1 + 2 * config.query_bands), width, width), norm)
         self.places = nn.Linear(12 * config.position_bands, width)
         self.relation = mlp(RELATIONS, width, width) if config.corridor_tokens else None
         self.cross = nn.ModuleList(CrossAttention(config) for _ in range(config.cross_blocks))
@@ -37,7 +38,7 @@ class MapDecoder(nn.Module):
             )
             self.shortcut = zeroed(nn.Linear(width, 1))
             # Absolute positions start with little say: they tell less than the link's own features do.
-            nn.init.constant_(self.query[1].weight, 0.05)
+            nn.init.constant_(norm.weight, 0.05)
             zeroed(self.places)
 
     def forward(self, memory: TxMemory, cells_m: np.ndarray, wavelength_m: float) -> Tensor:
@@ -89,7 +90,9 @@ class MapDecoder(nn.Module):
         for fine, fine_m, *ends_m in zip(
             scene.fine, scene.fine_m, memory.tx_m.chunk(rooms), rx_m.chunk(rooms), strict=True
         ):
-            chosen = torch.stack([gather(fine_m, *link_m, count) for link_m in zip(*ends_m, strict=True)])
+            chosen = torch.stack(
+                [gather(fine_m, start_m, end_m, count) for start_m, end_m in zip(*ends_m, strict=True)]
+            )
             tokens.append(rows_of(fine, chosen))
             points_m.append(rows_of(fine_m, chosen))
         related = relations(torch.cat(points_m), memory.tx_m[:, None, None], rx_m[:, :, None])

@@ -4,7 +4,7 @@ Attention takes a mean of what it gathers, which hides how much there is. These 
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -69,7 +69,7 @@ def _corridor_sums(
     coarse, fine, start_m = blocks.coarse, blocks.fine, (tx_m[0], tx_m[1], tx_m[2])
     for link in links:
         out, span_m = sums[link], _from(rx_m, link, start_m)
-        length_m = np.float32(max(math.sqrt(dot(span_m, span_m)), 1e-3))
+        length_m: Any = np.float32(max(math.sqrt(dot(span_m, span_m)), 1e-3))
         way = span_m[0] / length_m, span_m[1] / length_m, span_m[2] / length_m
         for block in near:
             to_m = _from(coarse.points_m, block, start_m)

@@ -32,13 +32,13 @@ class Slots(NamedTuple):
 
 class TapOutput(NamedTuple):
     slots: Slots
-    count: Tensor | None = None  # [links, slots + 1]: the logit of each number of taps
+    counts: Tensor | None = None  # [links, slots + 1]: the logit of each number of taps
     anchors: Slots | None = None  # what the network makes of each mirror image
 
     def taps(self) -> Taps:
         """The likeliest count of the likeliest slots, or without a count those more likely than not. One at least."""
         delay_ns, gain_db, existence = (part.detach().float().cpu().numpy() for part in self.slots)
-        counts = (existence > 0).sum(axis=1) if self.count is None else self.count.argmax(dim=1).cpu().numpy()
+        counts = (existence > 0).sum(axis=1) if self.counts is None else self.counts.argmax(dim=1).cpu().numpy()
         ranks = np.argsort(np.argsort(-existence, axis=1, kind="stable"), axis=1)
         return Taps(delay_ns, np.minimum(gain_db, 0), ranks < np.maximum(counts, 1)[:, None])
 

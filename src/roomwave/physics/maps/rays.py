@@ -53,7 +53,7 @@ def _drawn(cdf: np.ndarray, start: int, value: float) -> tuple[int, float, float
 
 
 @inlined
-def _coarse(guide: Guide, point_m: Vector) -> tuple[int, int]:
+def _coarse(guide: Guide, point_m: Vector) -> tuple[np.uint64, np.uint64]:
     rows, columns = guide.window.shape
     j, i = (point_m[1] - guide.plane.y0_m) / guide.plane.cell_m, (point_m[0] - guide.plane.x0_m) / guide.plane.cell_m
     return np.uint64(min(max(j, 0.0), rows - 1.0)), np.uint64(min(max(i, 0.0), columns - 1.0))
@@ -110,7 +110,7 @@ def _diffuse(field: Field, direction: Vector, facing: Vector, xpd: float, u: flo
 
 
 @inlined
-def _scrambled(state: int) -> tuple[int, float]:
+def _scrambled(state: np.uint64) -> tuple[np.uint64, float]:
     """The next state of a ray's own generator, and a number from 0 to 1."""
     state = (state ^ (state >> np.uint64(29))) * np.uint64(0xBF58476D1CE4E5B9) + np.uint64(0x9E3779B97F4A7C15)
     return state, np.int64(state >> np.uint64(11)) * 2.0**-53

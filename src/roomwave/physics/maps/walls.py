@@ -25,7 +25,7 @@ class Walls:
         passes = (np.abs(surfaces.table[:, int(0.8 * TABLE_STEPS), 2]) ** 2).astype(np.float32)
         # [4, rows, columns]: how far one can go into a cell from its left, right, lower and upper side.
         self.depths = np.ones((4, *grid.shape), np.float32)
-        # The share of power that the worst wall lets through, or 2: on each cell's left edge, its lower edge, and in it.
+        # The share of power that the worst wall lets through, or 2: on each cell's left and lower edge, and in it.
         on_edges, inside = np.full((2, *grid.shape), 2, np.float32), np.full(grid.shape, 2, np.float32)
         _draw(segments, passes[surfaces.slabs[faces]], self.depths, on_edges, inside)
         self.cut = inside < 2
@@ -142,7 +142,7 @@ def _seep(passes: np.ndarray, gain: np.ndarray) -> None:
 
 @inlined
 def _seeped(gain: float, passes: float) -> float:
-    return gain * (np.float32(0.63) * min(passes, np.float32(1)) ** 2)
+    return gain * (np.float32(0.63) * np.minimum(passes, np.float32(1)) ** 2)
 
 
 @kernel

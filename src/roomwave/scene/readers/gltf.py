@@ -57,12 +57,12 @@ def _instances(path: Path, header: dict[str, Any]) -> list[tuple[Any, np.ndarray
         model = trimesh.load_scene(file, path.suffix.lower()[1:], resolver=_Given(buffers), process=False)
     parents, instances = model.graph.transforms.parents, []
     for node in model.graph.nodes_geometry:
-        matrix, key = model.graph[node]
+        matrix, geometry = model.graph[node]
         names = [node]
         while names[-1] in parents and len(names) < 20:
             names.append(parents[names[-1]])
-        name = next(filter(label_for, map(str, [node, key, *names[1:]])), str(node))
-        instances.append((model.geometry[key], np.array(matrix), name))
+        name = next(filter(label_for, map(str, [node, geometry, *names[1:]])), str(node))
+        instances.append((model.geometry[geometry], np.array(matrix), name))
     return sorted(instances, key=lambda instance: instance[0].metadata.get(EXTRAS, {}).get("part", 0))
 
 
@@ -70,7 +70,7 @@ class _Given(trimesh.resolvers.ZipResolver):
     """Hands over the buffers that were checked, and opens nothing else."""
 
     def get(self, name: str) -> bytes:
-        return self.archive[name]
+        return (self.archive or {})[name]
 
 
 def _colours(mesh: Any) -> np.ndarray | None:
@@ -119,7 +119,11 @@ def _own_scene(path: Path, details: dict[str, Any], meshes: list[tuple[Any, np.n
         own = mesh.metadata[EXTRAS]
         triangles_m = placed(mesh.vertices[mesh.faces], matrix) @ TO_Y_UP
         material, colours = Material.from_json(own["material"]), _colours(mesh)
-        parts.append(Part(triangles_m, material, own["thickness_m"], own["label"], 180 if colours is None else colours))
+        parts.append(
+            Part(
+                triangles_m, material, own["thickness_m"], own["label"], (180, 180, 180) if colours is None else colours
+            )
+        )
     return Scene.from_parts(
         parts,
         notes=("Written by roomwave, so its sheets and materials are taken as they are.",),

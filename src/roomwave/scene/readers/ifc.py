@@ -42,7 +42,8 @@ def read(
         model = _open(library, path)
         factor = library.util.unit.calculate_unit_scale(model)
         elements = [e for e in model.by_type("IfcElement") if e.Representation and not any(map(e.is_a, _NOT_MATTER))]
-        parts, count, read_ids = [], 0, set()
+        parts: list[Any] = []
+        count, read_ids = 0, set()
         for shape in _shapes(library, model, elements):
             count += len(shape.geometry.faces_buffer) // 12
             check_triangle_count(path, count)

@@ -64,7 +64,7 @@ def _unpack_lzf(packed: np.ndarray, out: np.ndarray) -> int:
     """Fill `out` and return the bytes written, or -1 for data that points outside either array."""
     read, written = 0, 0
     while read < len(packed) - 1:
-        control = np.int64(packed[read])
+        control = int(np.int64(packed[read]))
         read += 1
         if control < 32:  # a run of bytes as they are
             length = control + 1
@@ -76,9 +76,9 @@ def _unpack_lzf(packed: np.ndarray, out: np.ndarray) -> int:
         else:  # a copy of earlier output
             length = (control >> 5) + 2
             if length == 9 and read < len(packed) - 1:
-                length += np.int64(packed[read])
+                length += int(np.int64(packed[read]))
                 read += 1
-            source = written - ((control & 31) << 8) - np.int64(packed[read]) - 1
+            source = written - ((control & 31) << 8) - int(np.int64(packed[read])) - 1
             read += 1
             if source < 0 or written + length > len(out):
                 return -1

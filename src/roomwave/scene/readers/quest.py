@@ -29,7 +29,8 @@ class _Mark(NamedTuple):
     def triangles_m(self) -> np.ndarray:
         if self.high_m[2] > self.low_m[2]:
             return placed(furniture_box(self.low_m, self.high_m, self.group.label or "", up=2), self.pose)
-        return placed(level(*self.low_m[:2], *self.high_m[:2], 0), self.pose)
+        (x0_m, y0_m, _), (x1_m, y1_m, _) = self.low_m, self.high_m
+        return placed(level(x0_m, y0_m, x1_m, y1_m, 0), self.pose)
 
     def holds(self, points_m: np.ndarray, reach_m: float | tuple[float, float, float]) -> np.ndarray:
         own_m = (points_m - self.pose[:3, 3]) @ self.pose[:3, :3]

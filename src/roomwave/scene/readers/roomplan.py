@@ -16,7 +16,7 @@ _ARC_STEP_RAD = 0.15
 def roomplan_soup(capture: dict[str, Any]) -> Soup:
     # A structure lists its merged walls itself, and each room's own again.
     rooms = [capture] if capture.get("walls") else capture.get("rooms", [])
-    parts = []
+    parts: list[Any] = []
     for room in rooms:
         for key in (*_SURFACES, "objects"):
             for item in room.get(key) or ():

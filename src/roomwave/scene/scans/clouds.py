@@ -125,7 +125,7 @@ def _wall_panels(samples: Samples, wall: Surface, storeys: Sequence[Storey]) -> 
     """A wall runs from floor to ceiling wherever any of it was seen, but for doorways: there only its top was."""
     points_m = samples.points_m[wall.samples]
     axes = axes_for(wall.axes[2] * (1, 1, 0) / np.hypot(*wall.axes[2, :2]))
-    panels = []
+    panels: list[Panel] = []
     for index, storey in enumerate(storeys):
         own_m = points_m[(points_m[:, 2] > storey.floor_m) & (points_m[:, 2] < storey.ceiling_m)]
         if len(own_m) < 10:

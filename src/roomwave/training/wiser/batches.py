@@ -76,7 +76,7 @@ class Batches:
         side = MAP_CELLS if self.config.conv_groups else _TILE_CELLS
         valid = scene.map_valid[tx] & scene.maps[tx, :, None, None]
         used = valid.reshape(len(valid), -1, side, MAP_CELLS // side, side).any(axis=(2, 4))
-        plane, row, column = rng.choice(np.argwhere(used)) if used.any() else (0, 0, 0)
+        plane, row, column = np.argwhere(used)[rng.integers(used.sum())] if used.any() else (0, 0, 0)
         tile = np.s_[row * side : (row + 1) * side, column * side : (column + 1) * side]
         return scene.grid(tx, plane).centres_m()[tile], scene.map_gain_db[tx, plane][tile], valid[plane][tile]
 

@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -40,7 +40,9 @@ def command(
 
     if figures is not None and figures.is_file():
         raise InputError(f"--figures is the file {figures}. Give a folder.")
-    given = {name: value for name, value in (("hold_out", hold_out), ("share", share)) if value is not None}
+    given: dict[str, Any] = {
+        name: value for name, value in (("hold_out", hold_out), ("share", share)) if value is not None
+    }
     trained = read_card(network_folder(weights[0]), MODEL).data.get("split", {}) if weights else {}
     chosen = WiserDataset(
         dataset or TEST_ROOMS, part or ("test" if given else "all"), replace(Split(**trained), **given)

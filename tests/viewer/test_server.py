@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 from urllib.parse import urlsplit
 
-import httpx
+import httpx2
 import pytest
 from fastapi.testclient import TestClient
 
@@ -175,7 +175,7 @@ def test_the_command_serves_on_loopback_until_it_is_interrupted():
         try:
             url = json.loads(server.stdout.readline())["url"]
             assert urlsplit(url).hostname == "127.0.0.1"
-            assert "<title>roomwave</title>" in httpx.get(url, trust_env=False, timeout=60).text
+            assert "<title>roomwave</title>" in httpx2.get(url, trust_env=False, timeout=60).text
         finally:
             server.send_signal(signal.SIGTERM)
         assert (server.wait(), server.stderr.read()) == (0, "")

@@ -151,7 +151,8 @@ def test_obj_as_exporters_write_it(tmp_path):
     )
     (tmp_path / "a.mtl").write_text("newmtl Carpet\nKd 1 0 0\n")
     scene = load_scene(tmp_path / "a.obj")
-    assert scene.areas_m2[scene.faces_named("carpet_tile")].sum() == pytest.approx(36, rel=1e-3)
+    assert scene.areas_m2[scene.faces_named("floor")].sum() == pytest.approx(36, rel=1e-3)
+    assert scene.faces_named("concrete")[scene.faces_named("floor")].all(), "a carpet lies on a slab"
     assert scene.colours[scene.faces_named("floor")][0].tolist() == [255, 0, 0]
     assert len(raw_triangles(tmp_path / "a.obj")) == walls.count("f ") + 4
 

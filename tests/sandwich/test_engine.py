@@ -71,7 +71,7 @@ def test_the_metrics_count_what_they_say(links):
     assert metrics.released_errors_rad(true, links).max() == 0
     assert metrics.angle_mae_rad(Seeded(true.directions[:, [0] * 5], true.segments * 0 + 1), links) > 1
 
-    assert metrics.power_found(links, links) == 1
+    assert metrics.power_found(links, links) == approx(1)
     power = links.power * links.indirect
     assert metrics.power_found(links.strongest(3), links) == approx(np.mean(power[:, :3].sum(1) / power.sum(1)))
     gains_db = links.total_gain_db

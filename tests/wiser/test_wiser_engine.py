@@ -44,6 +44,9 @@ def test_the_scene_and_each_transmitter_are_encoded_once_and_no_ray_is_cast(monk
     for name in ("forward", "condition"):
         real = getattr(SceneEncoder, name)
         monkeypatch.setattr(SceneEncoder, name, lambda *words, n=name, f=real: calls.append(n) or f(*words))
+    # Every engine's Predictor feels for antennas that lie on a wall. The network sees only the positions.
+    for module in ("base", "links"):
+        monkeypatch.setattr(f"roomwave.predictor.{module}.off_surfaces", lambda scene, points_m: points_m)
     monkeypatch.delattr(Geometry, "first_hits")
     predictor = Predictor(ROOM, 5.5e9, "wiser")
     predictor.radio_maps([TX_M, (2, 2, 2)])

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from scipy.optimize import linear_sum_assignment
 
 from roomwave.models.sandwich.angles import MIN_ERROR_RAD, errors_rad, step_weights, to_angles
 from roomwave.models.sandwich.links import Links
@@ -55,17 +56,19 @@ def geometric_mean_rad(errors: np.ndarray) -> float:
 
 
 def power_found(found: Links, links: Links) -> float:
-    """The mean over links of the share of indirect power whose paths are among those found."""
+    """The mean over links of the share of indirect power whose paths are among those found, matched one to one."""
 
     def gaps(true: np.ndarray, ours: np.ndarray) -> np.ndarray:  # [links, slots, found]
         return np.linalg.norm(true[:, :, None] - ours[:, None], axis=-1)
 
-    same = found.valid[:, None] & (np.abs(links.length_m[..., None] - found.length_m[:, None]) < _SAME_LENGTH_M)
+    same = found.indirect[:, None] & (np.abs(links.length_m[..., None] - found.length_m[:, None]) < _SAME_LENGTH_M)
     for end in (0, -1):
         same &= gaps(links.directions[:, :, end], found.directions[:, :, end]) < _SAME_DIRECTION
     power = links.power * links.indirect
     scored = power.any(axis=1)
-    return float(np.mean((power * same.any(axis=2)).sum(axis=1)[scored] / power.sum(axis=1)[scored]))
+    credits = (power[..., None] * same)[scored]
+    matched = [table[linear_sum_assignment(table, maximize=True)].sum() for table in credits]
+    return float(np.mean(matched / power.sum(axis=1)[scored]))
 
 
 def kl_divergence(reference_db: np.ndarray, other_db: np.ndarray) -> float:

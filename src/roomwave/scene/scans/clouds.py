@@ -15,7 +15,7 @@ from roomwave.scene.frame import decide_frame
 from roomwave.scene.indoors import Raster
 from roomwave.scene.labels import SHELL
 from roomwave.scene.overrides import Overrides
-from roomwave.scene.scans.surfaces import Samples, Surface, flat_surfaces, islands
+from roomwave.scene.scans.surfaces import MAX_FLAT_M, Samples, Surface, flat_surfaces, islands
 from roomwave.scene.scene import Scene
 from roomwave.scene.shapes import quads
 from roomwave.scene.sheets import joined_panels, triangulated
@@ -69,7 +69,9 @@ def scene_of_cloud(
     storeys = storeys_of(discs.triangles, discs.normals, discs.areas)
     surfaces = flat_surfaces(samples, storeys, 0.6)
     walls = [surface for surface in surfaces if surface.label == "wall"]
-    if sum(len(surface.samples) for surface in surfaces if surface.label in SHELL) < 0.2 * len(samples):
+    # The wide planes that a noisy scan needs would take in a quarter of any fog of points.
+    least_share = 0.2 if samples.flat_m < MAX_FLAT_M else 0.4
+    if sum(len(surface.samples) for surface in surfaces if surface.label in SHELL) < least_share * len(samples):
         raise InputError(f"The points of {path} show no walls and no floor. Check --units and --up, or export a mesh.")
 
     storeys = tuple(Storey(*(_fitted_height_m(samples, surfaces, z_m) for z_m in storey)) for storey in storeys)

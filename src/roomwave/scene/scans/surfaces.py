@@ -14,6 +14,7 @@ from roomwave.scene.storeys import Storey
 FINEST_M = 0.05
 MAX_SAMPLES = 300_000
 FLAT_M = 0.035  # how far a sample may lie from its plane, unless the scan is noisier
+MAX_FLAT_M = 3 * FLAT_M
 _MIN_AGREEMENT = 0.88  # the cosine between a sample's normal and its plane's
 _MIN_AREA_M2 = 0.3
 _NEIGHBOURS = 14
@@ -38,7 +39,7 @@ class Samples:
         around_m -= around_m.mean(axis=1, keepdims=True)
         spreads, directions = np.linalg.eigh(around_m.swapaxes(1, 2) @ around_m)
         self.normals = directions[:, :, 0]
-        self.flat_m = float(np.clip(4 * np.sqrt(max(np.median(spreads[:, 0]), 0) / count), FLAT_M, 3 * FLAT_M))
+        self.flat_m = float(np.clip(4 * np.sqrt(max(np.median(spreads[:, 0]), 0) / count), FLAT_M, MAX_FLAT_M))
 
     def __len__(self) -> int:
         return len(self.points_m)

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 import time
 import zipfile
 from collections.abc import Callable
@@ -26,7 +25,7 @@ _WORTH_KEEPING_S = 0.05
 def cached(path: Path, options: str, read: Callable[[], Scene]) -> Scene:
     """The scene that `read` gives, from the cache if none of its files has changed."""
     key = f"{VERSION} {_code_digest()} {path.absolute()} {_digest(path)} {options}"
-    entry = cache_folder() / "scenes" / f"{hashlib.sha256(os.fsencode(key)).hexdigest()[:32]}.npz"
+    entry = cache_folder() / "scenes" / f"{hashlib.sha256(ascii(key).encode()).hexdigest()[:32]}.npz"
     # A missing or damaged entry, or a cache that cannot be written, only costs time.
     with suppress(OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
         if (scene := _fetch(entry)) is not None:

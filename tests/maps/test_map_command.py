@@ -1,4 +1,5 @@
 import csv
+import io
 import json
 import subprocess
 import sys
@@ -27,6 +28,11 @@ def test_every_output_holds_the_map(cli, tmp_path):
     assert len(rows) == expected.gain_db.size
     assert float(rows[1]["x_m"]) == pytest.approx(expected.x_m[1], abs=1e-4)
     assert float(rows[1]["rss_dbm"]) == pytest.approx(expected.gain_db[0, 1] + 20, abs=0.01)
+
+
+def test_a_notebook_shows_a_plot():
+    figure = Predictor(load_scene("example:house"), 2.4e9).radio_map((3, 3, 2), quality="draft").plot()
+    assert Image.open(io.BytesIO(figure._repr_png_())).width > 500
 
 
 def test_several_transmitters(cli, tmp_path):

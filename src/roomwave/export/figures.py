@@ -1,5 +1,6 @@
 """What our pictures share: the look, the floor plan, and writing them."""
 
+from io import BytesIO
 from pathlib import Path
 
 import numpy as np
@@ -16,9 +17,16 @@ COVERAGE_COLOURS = "viridis"
 _DOTS_PER_INCH = 140
 
 
+class _ShownFigure(Figure):
+    def _repr_png_(self) -> bytes:
+        """A notebook shows a plain figure only once pyplot has been used."""
+        self.savefig(picture := BytesIO(), format="png")
+        return picture.getvalue()
+
+
 def new_figure(width_in: float = 9.0, height_in: float = 6.0) -> Figure:
     """A figure that needs no screen and leaves pyplot's state alone."""
-    return Figure(figsize=(width_in, height_in), dpi=_DOTS_PER_INCH, layout="compressed")
+    return _ShownFigure(figsize=(width_in, height_in), dpi=_DOTS_PER_INCH, layout="compressed")
 
 
 def plan_figure(bounds_m: tuple[float, float, float, float], panels: int = 1) -> Figure:

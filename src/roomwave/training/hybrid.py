@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +21,6 @@ from roomwave.training.loop import Phase, Schedule, Step
 SCORED_FROM_DB, FLOOR_DB = -110.0, -120.0
 _DB_PER_NEPER = 10 / math.log(10)
 _OUTDOOR_WEIGHT = 0.2
-_CELLS_PER_BATCH = 32_768
 _CROP_CELLS, _CROP_ODDS = (16, 24, 40, 64), (0.04, 0.1, 0.4, 0.46)
 # How many noisy maps of each quality a label gets, on average. One network serves all three.
 _DRAWS = {"draft": 0.6, "standard": 2.0, "high": 0.3}
@@ -31,26 +32,32 @@ class Sample(NamedTuple):
 
 
 def samples(
-    store: Store, names: Sequence[str], progress: Callable[[int, int], None], quality: str | None = None
+    store: Store, names: Sequence[str], progress: Callable[[int, int], None], workers: int, quality: str | None = None
 ) -> list[Sample]:
     """The network's inputs for these labels: at one quality, or by default at a mix with varied ray counts."""
     found = []
-    for done, name in enumerate(names):
-        tracer, tx_m, grid, truth, indoors = example(store.read(name))
-        rng = np.random.default_rng(int(name))
-        mix = [
-            replace(EFFORTS[drawn], rays=EFFORTS[drawn].rays * rng.lognormal(0, 0.4))
-            for drawn, mean in _DRAWS.items()
-            for _ in range(int(mean + rng.random()))
-        ]
-        for effort in [EFFORTS[quality]] if quality else mix:
-            traced = tracer.trace(tracer.shoot(tx_m, grid.z_m, grid.cell_m, effort), grid)
-            channels, base = inputs.features(traced, tx_m)
-            gains = np.stack([base, traced.direct, truth, traced.direct + without_network(traced)], axis=-1)
-            logs = np.log(np.maximum(gains * (tracer.world.wavelength_m / (4 * math.pi)) ** 2, 1e-30))
-            maps = np.dstack([logs, np.where(indoors, 1, _OUTDOOR_WEIGHT)]).astype(np.float32)
-            found.append(Sample(np.ascontiguousarray(channels.transpose(1, 2, 0), np.float16), maps))
-        progress(done + 1, len(names))
+    with ProcessPoolExecutor(workers) if workers else ThreadPoolExecutor(1) as pool:
+        for done, some in enumerate(pool.map(partial(_probed, store, quality), names)):
+            found += some
+            progress(done + 1, len(names))
+    return found
+
+
+def _probed(store: Store, quality: str | None, name: str) -> list[Sample]:
+    tracer, tx_m, grid, truth, indoors = example(store.read(name))
+    rng, found = np.random.default_rng(int(name)), []
+    mix = [
+        replace(EFFORTS[drawn], rays=EFFORTS[drawn].rays * rng.lognormal(0, 0.4))
+        for drawn, mean in _DRAWS.items()
+        for _ in range(int(mean + rng.random()))
+    ]
+    for effort in [EFFORTS[quality]] if quality else mix:
+        traced = tracer.trace(tracer.shoot(tx_m, grid.z_m, grid.cell_m, effort), grid)
+        channels, base = inputs.features(traced, tx_m)
+        gains = np.stack([base, traced.direct, truth, traced.direct + without_network(traced)], axis=-1)
+        logs = np.log(np.maximum(gains * (tracer.world.wavelength_m / (4 * math.pi)) ** 2, 1e-30))
+        maps = np.dstack([logs, np.where(indoors, 1, _OUTDOOR_WEIGHT)]).astype(np.float32)
+        found.append(Sample(np.ascontiguousarray(channels.transpose(1, 2, 0), np.float16), maps))
     return found
 
 
@@ -58,27 +65,39 @@ def schedule(steps: int) -> Schedule:
     return Schedule(phases=(Phase("maps", steps),), learning_rate=4e-3, decay_share=0.8, weight_decay=0.03, muon=True)
 
 
-@dataclass(frozen=True)
 class Loss:
-    """The mean error in dB over random crops, mirrored and transposed at random."""
+    """The mean error in dB over random crops, mirrored and transposed at random.
 
-    samples: list[Sample]
+    All samples' cells lie end to end on the device, so that a batch of any size is one gather.
+    """
+
+    def __init__(self, samples: list[Sample], batch_cells: int, device: str) -> None:
+        """Empties `samples`, so that they are never in memory twice."""
+        self.batch_cells, self.shapes = batch_cells, np.array([sample.maps.shape[:2] for sample in samples])
+        *starts, total = np.cumulative_sum(self.shapes.prod(axis=1), include_initial=True).tolist()
+        self.starts = np.array(starts)
+        self.cells = [
+            torch.empty(total, array.shape[-1], dtype=torch.from_numpy(array).dtype, device=device)
+            for array in samples[0]
+        ]
+        for start in reversed(starts):
+            for cells, array in zip(self.cells, samples.pop(), strict=True):
+                cells[start : start + array[..., 0].size] = torch.from_numpy(array).flatten(0, 1)
 
     def __call__(self, network: Denoiser, step: Step) -> Tensor:
-        rng, sides = step.rng, np.array([min(sample.maps.shape[:2]) for sample in self.samples])
+        rng, sides = step.rng, self.shapes.min(axis=1)
         side = min(int(rng.choice(_CROP_CELLS, p=_CROP_ODDS)), int(sides.max()))
         # Small crops are there for small rooms, which no large crop fits.
         odds = (sides >= side) * np.where(sides < 2 * side, 1.0, min(side / 40, 1) ** 3)
-        crops = []
-        for index in rng.choice(len(sides), _CELLS_PER_BATCH // side**2, p=odds / odds.sum()):
-            sample = self.samples[index]
-            # A crop's corner may start outside and be pushed in, or the map's edges would rarely be seen.
-            j, i = (
-                min(max(rng.integers(-side // 4, size - 3 * side // 4), 0), size - side)
-                for size in sample.maps.shape[:2]
-            )
-            crops.append([array[j : j + side, i : i + side] for array in sample])
-        channels, maps = (torch.from_numpy(np.stack(arrays)).to(step.device) for arrays in zip(*crops, strict=True))
+        chosen = rng.choice(len(sides), self.batch_cells // side**2, p=odds / odds.sum())
+        shapes = self.shapes[chosen]
+        # A crop's corner may start outside and be pushed in, or the map's edges would rarely be seen.
+        j, i = rng.integers(-side // 4, shapes - 3 * side // 4).clip(0, shapes - side).T
+        corners = np.stack([self.starts[chosen] + j * shapes[:, 1] + i, shapes[:, 1]])
+        first, columns = torch.from_numpy(corners).to(step.device)[..., None, None]
+        along = torch.arange(side, device=step.device)
+        crops = first + along[:, None] * columns + along
+        channels, maps = (torch.nn.functional.embedding(crops, cells) for cells in self.cells)
         channels, maps = turned(channels.float(), maps, *rng.random(3) < 0.5)
         weights = maps[..., 4] * torch.where(maps[..., 2] * _DB_PER_NEPER > FLOOR_DB, 1, 0.1)
         return (_errors_db(_predicted(network, channels, maps), maps).abs() * weights).mean()
@@ -86,7 +105,7 @@ class Loss:
 
 def turned(channels: Tensor, maps: Tensor, in_x: bool, in_y: bool, transposed: bool) -> tuple[Tensor, Tensor]:
     """What mirroring or transposing the building does to a batch, [batch, rows, columns, ...]."""
-    change = torch.eye(inputs.CHANNELS, device=channels.device)
+    change = np.eye(inputs.CHANNELS, dtype=np.float32)
     for wanted, axis, signed, pair in (
         (in_x, 2, inputs.X_SIGNED, inputs.X_PAIR),
         (in_y, 1, inputs.Y_SIGNED, inputs.Y_PAIR),
@@ -99,7 +118,7 @@ def turned(channels: Tensor, maps: Tensor, in_x: bool, in_y: bool, transposed: b
         channels, maps = channels.transpose(1, 2), maps.transpose(1, 2)
         for pair in inputs.TRANSPOSED_PAIRS:
             change[:, pair] = change[:, pair[::-1]]
-    return (channels @ change).contiguous(), maps
+    return (channels @ torch.from_numpy(change).to(channels.device)).contiguous(), maps
 
 
 def _predicted(network: Denoiser, channels: Tensor, maps: Tensor) -> Tensor:
@@ -107,7 +126,7 @@ def _predicted(network: Denoiser, channels: Tensor, maps: Tensor) -> Tensor:
 
 
 def _errors_db(predicted: Tensor, maps: Tensor) -> Tensor:
-    floor = predicted.new_tensor(FLOOR_DB / _DB_PER_NEPER)
+    floor = predicted.new_full((), FLOOR_DB / _DB_PER_NEPER)
     return (torch.logaddexp(predicted, floor) - torch.logaddexp(maps[..., 2], floor)) * _DB_PER_NEPER
 
 

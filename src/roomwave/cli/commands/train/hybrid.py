@@ -17,7 +17,8 @@ def command(
     labels: Annotated[Path, typer.Option(help="A folder for the labelled buildings, which later runs reuse.")],
     buildings: Annotated[int, typer.Option(min=2, max=100_000, help="How many buildings to generate.")] = 900,
     steps: Annotated[int, typer.Option(min=1, help="Training steps.")] = 30_000,
-    workers: Annotated[int, typer.Option(min=0, help="Processes that label; 0 labels in this one.")] = 0,
+    batch: Annotated[int, typer.Option(min=4096, max=1 << 24, help="Map cells in each step.")] = 32_768,
+    workers: Annotated[int, typer.Option(min=0, help="Processes that label and probe; 0 works in this one.")] = 0,
     device: Annotated[str, typer.Option(help="cpu or cuda.")] = "cpu",
     bf16: Annotated[bool, typer.Option("--bf16", help="Train in mixed precision.")] = False,
     threads: Threads = None,
@@ -45,17 +46,19 @@ def command(
         raise InputError(f"Only {len(names)} building(s) could be labelled: {next(iter(failed.values()))}")
     held_out_names = names[::_HELD_OUT_EVERY]
     with progress("Probing") as report:
-        held_out = training.samples(store, held_out_names, report, "standard")
-        loss = training.Loss(training.samples(store, sorted({*names} - {*held_out_names}), report))
+        held_out = training.samples(store, held_out_names, report, workers, "standard")
+        samples = training.samples(store, sorted({*names} - {*held_out_names}), report, workers)
+    loss = training.Loss(samples, batch, device)
     config = DenoiserConfig()
     torch.manual_seed(0)
     network = Denoiser(config)
     with progress("Training") as report:
         watch = Watch(progress=report, validate=lambda model: training.scores(model, held_out))
-        settings = {"model": MODEL, "buildings": buildings, **asdict(config)}
+        settings = {"model": MODEL, "buildings": buildings, "batch": batch, **asdict(config)}
         train(network, loss, training.schedule(steps), output, settings=settings, hardware=hardware, watch=watch)
 
     scores = training.scores(network, held_out)
+    options = f"--buildings {buildings} --steps {steps} --batch {batch} --device {device}{' --bf16' * bf16}"
     card = Card(
         model=MODEL,
         preset="default",
@@ -66,7 +69,7 @@ def command(
             "held_out_buildings": len(held_out_names),
             "label_effort": store.settings["effort"],
         },
-        command=f"roomwave train hybrid --buildings {buildings} --steps {steps} {'--bf16 ' * bf16}--labels L -o W",
+        command=f"roomwave train hybrid {options} --labels L -o W",
         scores={"held_out_standard": scores},
     )
     save_weights(output, card, network, {GRAPH: to_onnx(network)})

@@ -102,6 +102,6 @@ def without_network(traced: Traced) -> np.ndarray:  # [rows, columns]
     tracks = traced.smooth[1].astype(float) ** 2 / np.maximum(variance, 1e-300)  # the effective count in a cell
     gain = traced.smooth[-1]
     for cells, sharper in zip((90, 24, 6, 1), (*traced.smooth[-2::-1], traced.tally[THICK]), strict=True):
-        trust = tracks * cells / (tracks * cells + 6)
+        trust = tracks * cells / (tracks * cells + 1)
         gain = trust * sharper + (1 - trust) * gain
     return gain

@@ -48,21 +48,27 @@ def _in_own_process(job: Callable[[int], Callable[[], Any]], times: int) -> tupl
 
 
 def _measured(job: Callable[[int], Callable[[], Any]], times: int) -> tuple[float, float | None]:
-    """The job's time, and the most memory that its process held."""
-    time_s = seconds(job(times))
+    return seconds(job(times)), peak_mb()
+
+
+def peak_mb() -> float | None:
+    """The most memory that this process has held."""
     if sys.platform != "linux":
-        return time_s, None
+        return None
     # The kernel's own record starts again with each program; getrusage would carry over the parent's.
     status = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())
-    return time_s, int(status["VmHWM"].split()[0]) / 1024
+    return int(status["VmHWM"].split()[0]) / 1024
+
+
+def side_by_side(scene: Scene, columns: int, rows: int) -> Scene:
+    step_m = np.ptp(scene.bounds_m, axis=0) + 0.5
+    copies = (scene.translated(step_m * place) for place in np.ndindex(columns, rows, 1))
+    return Scene.from_parts((part for copy in copies for part in copy.parts()), known_storeys=scene.storeys)
 
 
 def _area(times: int) -> Callable[[], Any]:
-    """Copies of the large building side by side."""
     scene, tx_m, _ = site("large")
-    step_m = np.ptp(scene.bounds_m, axis=0) + 0.5
-    copies = (scene.translated(step_m * (index // 2, index % 2, 0)) for index in range(times))
-    campus = Scene.from_parts((part for copy in copies for part in copy.parts()), known_storeys=scene.storeys)
+    campus = side_by_side(scene, times // 2, 2) if times > 1 else scene
     return partial(Predictor(campus, FREQUENCY_HZ).radio_map, tx_m[0])
 
 

@@ -15,6 +15,9 @@ from roomwave.physics.world import Surfaces, World
 _CELLS_PER_CHUNK = 2048
 _NEAR_CELLS = 3.0  # within this distance 1 / distance^2 is too curved for a few samples a cell
 _NEAR_SAMPLES = 34
+# Most of a large floor is far below any receiver's noise, and each ray to it crosses dozens of walls.
+_FAINT = 1e-13  # -130 dB: errors are judged beside this gain at the least
+_NOTHING = 1e-21  # below the floor of a map
 _GOLDEN = (math.sqrt(5) - 1) / 2
 
 
@@ -105,12 +108,12 @@ def _fill(
     corners: np.ndarray,
     gain: np.ndarray,
 ) -> None:
-    rows, columns = gain.shape
+    (rows, columns), faint, nothing = gain.shape, _FAINT * most, _NOTHING * most
     for top in range(first, last + 1, 2):
         above, below = corners[top // 2 % 2], corners[1 - top // 2 % 2]
         for right in range(0, columns + 1, 2):
             point_m, square_m2 = _place(plane, tx_m, top, right)
-            least = max(0.2 * tolerance * indirect[min(top, rows - 1), min(right, columns - 1)] * square_m2, 1e-24)
+            least = max(0.2 * tolerance * indirect[min(top, rows - 1), min(right, columns - 1)], nothing) * square_m2
             above[right // 2] = _passed(surfaces, patterns, tx_m, point_m, least)
             if top == first or right == 0:
                 continue
@@ -119,7 +122,7 @@ def _fill(
             for cell in range(4):
                 j, i = top - 2 + cell // 2, right - 2 + cell % 2
                 _, square_m2 = _place(plane, tx_m, j + 0.5, i + 0.5)
-                rest = indirect[j, i] * square_m2
+                rest = max(indirect[j, i], faint) * square_m2
                 if square_m2 < (_NEAR_CELLS * plane.cell_m) ** 2:
                     count = max(samples, _NEAR_SAMPLES)
                 elif high - low < tolerance * (low + rest):
@@ -128,7 +131,7 @@ def _fill(
                     continue
                 else:
                     count = 1 if high - low < 5 * tolerance * (low + rest) else samples
-                total, least = 0.0, max(0.2 * tolerance * rest, 1e-24)
+                total, least = 0.0, max(0.2 * tolerance * indirect[j, i], nothing) * square_m2
                 for sample in range(count):
                     # A lattice resolves an edge along either axis more finely than a square of as many points.
                     across = (math.floor((sample * _GOLDEN + 0.3) % 1 * count) + 0.5) / count

@@ -16,9 +16,13 @@ import numba
 from numba.core import event
 
 # Infinities, NaN and the order of sums keep their meaning.
-_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "arcp", "nsz"}}
-_UNCOUNTED: dict[str, Any] = _OPTIONS | {"_nrt": False}
-_INNER: dict[str, Any] = _UNCOUNTED | {"no_cpython_wrapper": True}
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "error_model": "numpy",
+    "fastmath": {"contract", "arcp", "nsz"},
+    "_nrt": False,
+}
+_INNER: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True}
 
 
 def inlined[F: Callable[..., Any]](function: F) -> F:
@@ -36,11 +40,6 @@ def kernel[F: Callable[..., Any]](function: F) -> F:
 
     It cannot allocate or return arrays: counting their references would cost more than casting a ray.
     """
-    return cast(F, numba.njit(cache=True, **_UNCOUNTED)(_stamped(function)))
-
-
-def allocating_kernel[F: Callable[..., Any]](function: F) -> F:
-    """A kernel that may create and return arrays."""
     return cast(F, numba.njit(cache=True, **_OPTIONS)(_stamped(function)))
 
 

@@ -19,7 +19,7 @@ from roomwave.scene.scene import Scene
 
 KIND = "hybrid"
 # Noisier than `reference`: a label's noise is independent of the input's, so buildings count for more than rays.
-LABEL_EFFORT = replace(EFFORTS["reference"], rays=30, most_casts=4, thick_m=0.1, thin_m=0.1, tolerance=0.01)
+LABEL_EFFORT = replace(EFFORTS["reference"], rays=20, most_casts=2, thick_m=0.1, thin_m=0.1, tolerance=0.01)
 _MAX_CELLS = 60_000
 _LARGE_M2 = 900  # larger buildings cost more to label, and are kept less often in proportion
 

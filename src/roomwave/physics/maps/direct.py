@@ -35,7 +35,9 @@ def direct_gain(
     rows, columns = indirect.shape
     gain = np.empty((rows, columns), np.float32)
     most = (4 * math.pi / world.wavelength_m) ** 2  # 0 dB
-    band = 2 * max(6, _CELLS_PER_CHUNK // columns // 2)
+    # Each band traces its first row of corners again, so bands are thin only where threads would stand idle.
+    cells = min(_CELLS_PER_CHUNK, max(rows * columns // (2 * threads), _CELLS_PER_CHUNK // 8))
+    band = 2 * max(4 if cells < _CELLS_PER_CHUNK else 6, cells // columns // 2)
     corners = np.empty((threads, 2, columns // 2 + 1))
 
     def work(chunk: int, worker: int) -> None:

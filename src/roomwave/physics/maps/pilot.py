@@ -28,8 +28,8 @@ _FIRST_WINDOW, _FIRST_BRANCHES = 1e-6, 4.0
 _WINDOW, _WINDOW_LOCALITY, _BRANCHES = 0.014, 0.4, 64.0
 _RAYS_PER_TRIAL_RAY = 7
 _MAX_TRIAL_RAYS = 200_000
-_STANDARD_SPREAD = 0.16  # the relative noise in a coarse cell that a standard map's rays leave
-_MAX_CASTS, _MAX_CASTS_PER_M2 = 2e6, 800  # together they bound the time that the hardest case takes
+_STANDARD_SPREAD = 0.11  # the relative noise in a coarse cell that a standard map's rays leave
+_MAX_CASTS, _MAX_CASTS_PER_M2 = 6e6, 800  # together they bound the time that the hardest case takes
 
 
 class Pilot:

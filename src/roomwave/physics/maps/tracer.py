@@ -34,10 +34,10 @@ class Effort:
 
 
 EFFORTS = {
-    "draft": Effort(rays=0.2, most_casts=0.2, thick_m=0.45, thin_m=0.15, step_cells=1.5, tolerance=0.25, samples=2),
+    "draft": Effort(rays=0.12, most_casts=0.08, thick_m=0.45, thin_m=0.15, step_cells=1.5, tolerance=0.25, samples=2),
     "standard": Effort(rays=1, most_casts=1, thick_m=0.45, thin_m=0.15, step_cells=0.9, tolerance=0.1, samples=5),
-    "high": Effort(rays=8, most_casts=5, thick_m=0.3, thin_m=0.1, step_cells=0.8, tolerance=0.03, samples=8),
-    "reference": Effort(rays=100, most_casts=16, thick_m=0.06, thin_m=0.06, step_cells=0.7, tolerance=0.0, samples=16),
+    "high": Effort(rays=6, most_casts=2.5, thick_m=0.3, thin_m=0.1, step_cells=0.8, tolerance=0.03, samples=8),
+    "reference": Effort(rays=64, most_casts=7, thick_m=0.06, thin_m=0.06, step_cells=0.7, tolerance=0.0, samples=16),
 }  # fmt: skip
 
 

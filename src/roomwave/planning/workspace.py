@@ -22,6 +22,7 @@ from roomwave.scene.scene import Scene
 
 type Progress = Callable[[int, int], None]
 MAP_BYTES = 1 << 30
+_MANY_CELLS = 20_000  # from here on, a cell is only a few pixels on the screen
 _SCENE_FIELDS = {"scene", "scene_options", "materials", "edits", "plan"}
 
 
@@ -114,12 +115,13 @@ class Workspace:
     def _gain_db(
         self, project: Project, point: AccessPoint, radio: Radio, grid: Grid, quality: str | None
     ) -> np.ndarray:
-        """Without a quality, a draft on cells twice as large."""
+        """Without a quality, a draft on larger cells."""
         if quality is not None:
             return self.trace_db(project, radio, [point.position_m], grid, quality, point.name)[0]
-        coarse = Grid.covering(grid.bounds_m, grid.z_m, 2 * grid.cell_m)
+        times = 3 if grid.rows * grid.columns > _MANY_CELLS else 2
+        coarse = Grid.covering(grid.bounds_m, grid.z_m, times * grid.cell_m)
         gain_db = self._gain_db(project, point, radio, coarse, "draft")
-        return zoom(gain_db, 2, order=1, mode="nearest", grid_mode=True)[: grid.rows, : grid.columns]
+        return zoom(gain_db, times, order=1, mode="nearest", grid_mode=True)[: grid.rows, : grid.columns]
 
     def layers(
         self, project: Project, storey: int, band: wifi.BandName, quality: str = "standard", hurry: bool = False

@@ -82,7 +82,7 @@ def plot(measured: Sequence[dict[str, Any]]) -> Figure:
                 )
             for row in best if program == "roomwave" else ():
                 axes.annotate(
-                    row["setting"], (row["time_s"], row["mae_db"]), (6, 5), textcoords="offset points", color=colour
+                    row["setting"], (row["time_s"], row["mae_db"]), (7, 2), textcoords="offset points", color=colour
                 )
         axes.set(title=name, xlabel="Time for one map (s)")
         axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
@@ -91,5 +91,5 @@ def plot(measured: Sequence[dict[str, Any]]) -> Figure:
             axis.set_minor_formatter(NullFormatter())
         axes.grid(alpha=0.3)
     panels[0].set_ylabel("Mean absolute error (dB)")
-    panels[0].legend(loc="upper left")
+    panels[0].legend(loc="upper right")
     return figure
